@@ -101,3 +101,63 @@ TEST_CASE("a tiled product adds to its target in place, and its error does not g
     c += fl::matmul(a, b);
     check(is(c, tabulate<float>({33, 35}, [](const dims&) { return 6000.F; })).within(2e-6));
 }
+
+namespace {
+
+/// The sums over k of x[k, i] * y[k, j].
+table<int> cross_products(const table<int>& x, const table<int>& y) {
+    table<int> sums{{x.shape[1], y.shape[1]}, std::vector<int>(x.shape[1] * y.shape[1])};
+    for (int64_t k = 0; k < x.shape[0]; ++k)
+        for (int64_t i = 0; i < x.shape[1]; ++i)
+            for (int64_t j = 0; j < y.shape[1]; ++j)
+                sums.values[i * y.shape[1] + j] +=
+                    x.values[k * x.shape[1] + i] * y.values[k * y.shape[1] + j];
+    return sums;
+}
+
+/// With so few compute units, tiles keep their full size.
+fl::detail::device_profile with_one_unit() {
+    const fl::detail::device_profile device = fl::detail::current_profile();
+    return tuned_for(device, device.gpu, 1);
+}
+
+} // namespace
+
+TEST_CASE_TEMPLATE("tiled products are right with operands that lie either way", T, float, double) {
+    const scoped_profile few_units(with_one_unit());
+    const table<int> x = scrambled({150, 131}, 9);
+    const table<int> y = scrambled({150, 141}, 9, 2);
+    const table<int> expected = cross_products(x, y);
+    const fl::array<T> a = fl::cast<T>(x.upload());
+    const fl::array<T> b = fl::cast<T>(y.upload());
+    check(is(fl::matmul(fl::eval(fl::transpose(a)), b), expected),
+          is(fl::matmul(fl::transpose(a), fl::transpose(fl::eval(fl::transpose(b)))), expected));
+}
+
+TEST_CASE_TEMPLATE("a symmetric product skips tiles, but its epilogue sees every point", T, float, double) {
+    const scoped_profile few_units(with_one_unit());
+    constexpr int n = 403;
+    const table<int> x = scrambled({130, n}, 9);
+    const table<int> gram = cross_products(x, x);
+    const fl::array<T> a = fl::cast<T>(x.upload() + 1);
+    fl::array<T> c = counting<T>({n, n});
+    const auto centred = a - 1;
+    const auto updated = fl::matmul(fl::transpose(centred), centred) - c;
+    check_mentions(fl::dump(updated), {"symmetric"});
+    c = updated;
+    check(is(c, tabulate<int>({n, n}, [&](const dims& at) { return gram[at] - flat(at, gram.shape); })));
+}
+
+TEST_CASE("a product that is nearly symmetric is computed whole") {
+    const auto a = fl::eval(fl::zeros<float>({401, 401}));
+    const auto is_halved = [](const auto& x, const auto& y) {
+        return fl::dump(fl::matmul(x, fl::transpose(y))).find("symmetric") != std::string::npos;
+    };
+    CHECK(is_halved(a * a(0), a * a(0)));
+    CHECK(!is_halved(a, fl::eval(a)));
+    CHECK(!is_halved(a, fl::transpose(a)));
+    CHECK(!is_halved(a(slice(1, {})), a(slice(0, -1))));
+    CHECK(!is_halved(a * a(0), a * a(1)));
+    CHECK(!is_halved(a - 1, a - 2));
+    CHECK(!is_halved(a - a(0), a(0) - a));
+}

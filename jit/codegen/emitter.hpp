@@ -1,5 +1,5 @@
 // The one emitter. Its parts are in skeleton.cpp (the grid and the order of things), loops.cpp (units and
-// lanes), accumulate.cpp (reductions), scans.cpp and chain.cpp, products.cpp, values.cpp (expressions),
+// lanes), accumulate.cpp (reductions), scans.cpp and chain.cpp, products.hpp, values.cpp (expressions),
 // memory.cpp (loads and stores) and pairs.cpp.
 //
 // Code is written on demand: asking for the name of a value writes whatever computes it, once for each scope.
@@ -119,9 +119,12 @@ private:
     std::string take_ticket(const loop& l);
     names look_back(const loop& l, const names& totals);
 
-    // products.cpp
+    // products.hpp
     class product_writer;
-    void run_product();
+    class cpu_product_writer;
+    class gpu_product_writer;
+    void run_cpu_product();
+    void run_gpu_product();
 
     // values.cpp
     [[nodiscard]] int width_of(value_id id) const;

@@ -52,6 +52,9 @@ public:
     /// (value, thread, otherwise): the value in that thread of the warp, or `otherwise` if it is negative.
     /// Needs PTX.
     std::string from_thread(dtype type);
+    /// (upper sums, lower sums, upper left, lower left, right): adds the product of 16 x 4 and 4 x 8 doubles
+    /// that are spread over a warp. Needs matrix cores.
+    std::string multiply_in_warp();
     /// (fault, bad, index, extent)
     std::string report(int width);
     /// (table, slots, key)

@@ -177,6 +177,17 @@ std::string function_library::opaque() {
                             "    return v;\n}");
 }
 
+std::string function_library::multiply_in_warp() {
+    return define("multiply_in_warp",
+                  R"(void $name(double2* upper, double2* lower, double a0, double a1, double b) {
+    double c0 = upper->x, c1 = upper->y, c2 = lower->x, c3 = lower->y;
+    asm volatile("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3};"
+                 : "+d"(c0), "+d"(c1), "+d"(c2), "+d"(c3) : "d"(a0), "d"(a1), "d"(b));
+    *upper = (double2)(c0, c1);
+    *lower = (double2)(c2, c3);
+})");
+}
+
 // On NVIDIA a volatile access is a relaxed atomic one, and much cheaper than a read-modify-write.
 std::string function_library::load_shared() {
     uses_long_atomics_ = true;

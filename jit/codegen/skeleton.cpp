@@ -25,7 +25,7 @@ void emitter::decode_position() {
     const int rows = s_.product ? 1 : s_.group / s_.team; // the threads of a product place themselves
     const bool threads_tile = s_.tile_x != 0 && s_.group > 1 && !s_.product;
     member_ = row_ = "0";
-    if (s_.group > 1) {
+    if (s_.group > 1 && !s_.product) {
         const std::string thread = declare("int", "thread", "get_local_id(0)");
         const auto part_of_thread = [&](std::string_view stem, char operation, int by) {
             return declare("int", stem, fmt::format("{} {} {}", thread, operation, by));
@@ -193,7 +193,10 @@ emitted_kernel emitter::run() {
     if (profile_.pocl && !profile_.gpu && s_.specialised)
         code_.line("*(volatile constant char*)\"\"; // maps the page of the constants");
     decode_position();
-    s_.product ? run_product() : run_tile([&] { run_point(); });
+    if (s_.product)
+        profile_.gpu ? run_gpu_product() : run_cpu_product();
+    else
+        run_tile([&] { run_point(); });
 
     const char* kind = k_.stores[0].scatters ? "scatter"
                        : s_.product          ? "product"

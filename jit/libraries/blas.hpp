@@ -8,8 +8,8 @@
 
 namespace fusel::detail {
 
-/// The least rows, columns and terms of a product that a GPU gives to CLBlast. An estimate: the point at
-/// which it overtakes the tiled schedule has not been measured.
+/// The least rows, columns and terms of a product that a GPU gives to CLBlast. An estimate, for the GPUs
+/// on which the tiled schedule has not been timed. On NVIDIA's, that is the faster one.
 inline constexpr std::int64_t least_blas_side = 1024;
 
 bool has_blas();

@@ -1,11 +1,13 @@
 // NumPy's Fourier transforms, from complex transforms along one axis. Cropping, padding and scaling fuse
 // into the statement that stores the input.
 #include "front/syntax.hpp"
+#include "ir/parts.hpp"
 #include "runtime/engine.hpp"
 #include "runtime/statement.hpp"
 
 #include <fusel/fft.hpp>
 
+#include <algorithm>
 #include <cmath>
 
 namespace fusel::detail {
@@ -70,18 +72,32 @@ public:
 private:
     [[nodiscard]] bool is_inverse() const { return which_ == transform::ifft || which_ == transform::irfft; }
 
-    /// Stores `a`, and transforms that in place.
+    /// The first pass of a forward transform reads an array where it lies. Any other input is stored first.
     [[nodiscard]] region along(const term& a, std::span<const std::size_t> axes) const {
-        region result = evaluate(a);
-        const dims& shape = result.shape;
+        const dims& shape = a.shape();
+        const node* load = as_loaded_pairs(a);
+        const bool reads_directly =
+            load != nullptr && load->memory != nullptr && !is_inverse() &&
+            load->as<prim::load>()->offset == 0 && element_count(shape) != 0 &&
+            std::ranges::any_of(axes, [&](std::size_t axis) { return shape[axis] > 1; });
+        region result = reads_directly ? unallocated(a.type(), shape) : evaluate(a);
         if (result.memory == nullptr)
             return result;
+        if (reads_directly) {
+            refuse_stale(*load);
+            result.memory->allocate(load->memory->owner);
+        }
         engine& on = *result.memory->owner;
+        const storage* const output = result.memory.get();
+        const storage* input = reads_directly ? load->memory.get() : output;
         for (const std::size_t axis : axes)
-            if (const std::int64_t after = result.strides[axis]; shape[axis] > 1)
+            if (const std::int64_t after = result.strides[axis]; shape[axis] > 1) {
                 on.fourier().run({result.type, element_count(shape) / shape[axis] / after, shape[axis], after,
-                                  is_inverse()},
-                                 result.memory->memory.get().handle, on.queue(), on.pool());
+                                  is_inverse(), input == output},
+                                 input->memory.get().handle, output->memory.get().handle, on.queue(),
+                                 on.pool());
+                input = output;
+            }
         return result;
     }
 

@@ -12,13 +12,14 @@
 
 namespace fusel::detail {
 
-/// A transform along the middle axis of a packed complex array, in place and without scaling.
+/// A transform along the middle axis of a packed complex array, without scaling.
 struct fourier_job {
     dtype type;
     std::int64_t before;
     std::int64_t length; ///< at least 2
     std::int64_t after;
     bool inverse;
+    bool in_place; ///< an inverse must be
 
     friend bool operator==(const fourier_job&, const fourier_job&) = default;
     friend std::size_t hash_value(const fourier_job& job) {
@@ -32,7 +33,8 @@ void require_fourier(const char* caller);
 /// The plans of one device. They hold programs and tables, and borrow their scratch memory for each run.
 class fourier_plans {
 public:
-    void run(const fourier_job& job, const cl::Buffer& elements, ordered_queue& queue, buffer_pool& pool);
+    void run(const fourier_job& job, const cl::Buffer& input, const cl::Buffer& elements,
+             ordered_queue& queue, buffer_pool& pool);
 
 private:
     class plan;

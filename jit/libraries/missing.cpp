@@ -10,7 +10,8 @@ void require_fourier(const char* caller) {
     fail<error>("{}: Fusel was built without VkFFT; install libvkfft-dev and build it again", caller);
 }
 
-void fourier_plans::run(const fourier_job&, const cl::Buffer&, ordered_queue&, buffer_pool&) {
+void fourier_plans::run(const fourier_job&, const cl::Buffer&, const cl::Buffer&, ordered_queue&,
+                        buffer_pool&) {
     require_fourier("fft");
 }
 #endif

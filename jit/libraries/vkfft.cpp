@@ -51,6 +51,9 @@ public:
         wanted.context = &context_;
         wanted.buffer = &elements_;
         wanted.bufferSize = &bytes_;
+        wanted.isInputFormatted = job.in_place ? 0 : 1;
+        wanted.inputBuffer = &input_;
+        wanted.inputBufferSize = &bytes_;
         wanted.userTempBuffer = 1;
         wanted.tempBuffer = &scratch_;
         wanted.tempBufferSize = &scratch_bytes_; // it raises this if it pads
@@ -65,10 +68,11 @@ public:
     plan& operator=(const plan&) = delete;
     ~plan() { deleteVkFFT(&application_); }
 
-    void run(const cl::Buffer& elements, ordered_queue& queue, buffer_pool& pool) {
+    void run(const cl::Buffer& input, const cl::Buffer& elements, ordered_queue& queue, buffer_pool& pool) {
         const pooled_buffer scratch =
             needs_scratch_ ? pooled_buffer(pool, static_cast<std::int64_t>(scratch_bytes_)) : pooled_buffer();
         queue.lend({"kernel", "VkFFT"}, [&](cl_command_queue lent) {
+            input_ = input();
             elements_ = elements();
             scratch_ = scratch.get().handle();
             VkFFTLaunchParams on{};
@@ -90,7 +94,8 @@ private:
     std::uint64_t bytes_;
     std::uint64_t scratch_bytes_;
     bool needs_scratch_ = false;
-    // These three change only while the queue is lent, which is to one thread at a time.
+    // These change only while the queue is lent, which is to one thread at a time.
+    cl_mem input_ = nullptr;
     cl_mem elements_ = nullptr;
     cl_mem scratch_ = nullptr;
     VkFFTApplication application_{};
@@ -98,12 +103,12 @@ private:
 
 void require_fourier(const char*) {}
 
-void fourier_plans::run(const fourier_job& job, const cl::Buffer& elements, ordered_queue& queue,
-                        buffer_pool& pool) {
+void fourier_plans::run(const fourier_job& job, const cl::Buffer& input, const cl::Buffer& elements,
+                        ordered_queue& queue, buffer_pool& pool) {
     const auto make = [&] {
         return traced({"compile", "VkFFT"}, [&] { return std::make_shared<plan>(job, queue.handle()); });
     };
-    plans_.get(job, 0, make)->run(elements, queue, pool);
+    plans_.get(job, 0, make)->run(input, elements, queue, pool);
 }
 
 } // namespace fusel::detail

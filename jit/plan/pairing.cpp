@@ -3,6 +3,7 @@
 #include "ir/op_table.hpp"
 
 #include <algorithm>
+#include <map>
 
 namespace fusel::detail {
 namespace {
@@ -44,7 +45,54 @@ bool separate_operands(const kernel& k, const value_list& loops, pairing& p) {
            has_matrix(p.left, p.row) && has_matrix(p.right, p.column);
 }
 
+/// Compares values, one of which has its row and column exchanged.
+class mirror {
+public:
+    mirror(const kernel& k, const pairing& paired) : k_(k), sides_(bit(paired.row) | bit(paired.column)) {}
+
+    bool reflects(value_id a, value_id b) {
+        if (((k_.values[a].depends | k_.values[b].depends) & sides_) == 0)
+            return a == b;
+        if (k_.values[a].code == opcode::variable || k_.values[b].code == opcode::variable)
+            return a < max_variables && b < max_variables && (bit(a) | bit(b)) == sides_;
+        const auto [entry, is_new] = known_.try_emplace({a, b});
+        if (is_new)
+            entry->second = reflects(k_.values[a], k_.values[b]);
+        return entry->second;
+    }
+
+private:
+    bool reflects(const value& a, const value& b) {
+        const auto alike = [this](value_id x, value_id y) { return reflects(x, y); };
+        const auto has_image = [&](const affine::summand& term) {
+            return std::ranges::any_of(b.at.terms, [&](const affine::summand& other) {
+                return term.coefficient == other.coefficient && reflects(term.atom, other.atom);
+            });
+        };
+        const bool commutes =
+            a.code == opcode::elementwise &&
+            (static_cast<op>(a.immediate) == op::multiply || static_cast<op>(a.immediate) == op::add);
+        return a.code == b.code && a.code != opcode::loop && a.type == b.type && a.immediate == b.immediate &&
+               a.at.offset == b.at.offset && a.at.terms.size() == b.at.terms.size() &&
+               std::ranges::all_of(a.at.terms, has_image) &&
+               (std::ranges::equal(a.operands, b.operands, alike) ||
+                (commutes && reflects(a.operands[0], b.operands[1]) &&
+                 reflects(a.operands[1], b.operands[0])));
+    }
+
+    const kernel& k_;
+    variable_set sides_;
+    std::map<std::pair<value_id, value_id>, bool> known_;
+};
+
 } // namespace
+
+bool is_symmetric(const kernel& k, const pairing& paired) {
+    mirror compare(k, paired);
+    return k.extent(paired.row) == k.extent(paired.column) &&
+           std::ranges::all_of(elements_of(k, k.rounds()[0]),
+                               [&](value_id id) { return compare.reflects(id, id); });
+}
 
 int cost_of(const value& v) {
     if (v.code != opcode::elementwise)

@@ -30,7 +30,11 @@ struct pairing {
 std::optional<pairing> find_pairing(const kernel& k, const value_list& loops, const variable_list& candidates,
                                     const device_profile& profile);
 
-/// The same for all the passes of a kernel that does little else. `outer` is in the order of preference.
+/// Whether exchanging the row and the column changes no element of the kernel's passes, as in a Gram matrix.
+bool is_symmetric(const kernel& k, const pairing& paired);
+
+/// The same as `find_pairing`, for all the passes of a kernel that does little else. `outer` is in the order
+/// of preference.
 std::optional<pairing> pairing_of_passes(const kernel& k, const variable_list& outer,
                                          const device_profile& profile);
 

@@ -288,8 +288,10 @@ plan compile(const signature& key, const device_profile& profile) {
 plan compile(const signature& key, const device_profile& profile, std::vector<kernel_graph>* graphs) {
     statement s = decode(key);
     device_profile allowed = profile;
-    if (s.strict_math) // the BLAS fuses multiplies with adds
+    if (s.strict_math) { // both fuse multiplies with adds
         allowed.blas_side = 0;
+        allowed.matrix_cores = false;
+    }
     for (const term& t : s.nodes) {
         verify(*t.get());
         if (t.type() == dtype::f64 && !profile.has_double)

@@ -37,6 +37,8 @@ public:
         if (local_bytes() > profile_.local_bytes)
             return std::nullopt;
         s_.run = s_.width;
+        // The scattered stores of the mirror image cost as much as many terms.
+        p_.symmetric = facts_.row_length >= 128 && rows() > s_.tile_y && is_symmetric(k_, p_.operands);
         s_.product = p_;
         consider_splitting();
         return s_;
@@ -69,37 +71,78 @@ private:
     /// A little more than the emitter declares.
     [[nodiscard]] std::int64_t local_bytes() const {
         const std::int64_t columns = p_.most_units * s_.width;
-        const std::int64_t panels =
-            (p_.depth + s_.width) * (p_.most_rows + s_.width) * bytes_of(p_.operands.left) +
-            p_.depth * (columns + s_.width) * bytes_of(p_.operands.right);
-        return 2048 + panels + (profile_.gpu ? 0 : p_.most_rows * columns * (state_bytes_ + total_bytes_));
+        const std::int64_t left = bytes_of(p_.operands.left);
+        const std::int64_t right = bytes_of(p_.operands.right);
+        if (profile_.gpu) {
+            constexpr int padding = product_tiling::padding;
+            return 256 + 2 * ((p_.depth + padding) * (p_.most_rows + padding) * left +
+                              p_.depth * (columns + padding) * right);
+        }
+        return 2048 + (p_.depth + s_.width) * (p_.most_rows + s_.width) * left +
+               p_.depth * (columns + s_.width) * right +
+               p_.most_rows * columns * (state_bytes_ + total_bytes_);
     }
 
+    [[nodiscard]] bool computes_in_64_bits() const {
+        return std::ranges::any_of(k_.cone(k_.roots()), [&](value_id id) {
+            const value& v = k_.values[id];
+            return size_of(v.type) == 8 && (v.code == opcode::elementwise || v.code == opcode::load);
+        });
+    }
+
+    /// Whether the kernel only sums the products of two doubles.
+    [[nodiscard]] bool suits_matrix_cores() const {
+        const loop& l = k_.loop_at(k_.passes[0]);
+        const value& term = k_.values[l.elements[0]];
+        const value_list sides{p_.operands.left[0], p_.operands.right[0]};
+        return profile_.matrix_cores && k_.passes.size() == 1 && is_floating_sum(k_, l) &&
+               l.step == l.merge && term.type == dtype::f64 && term.code == opcode::elementwise &&
+               static_cast<op>(term.immediate) == op::multiply &&
+               std::ranges::is_permutation(term.operands, sides);
+    }
+
+    // With its totals and the next stretch, a block of 256 bytes fills a thread's registers. So a compute
+    // unit holds 256 threads, and two small groups of them hide each other's barriers.
     void size_for_gpu() {
-        s_.group = std::min(256, profile_.max_group);
-        s_.width = 4;
-        p_.threads_across = 1 << std::countr_zero(static_cast<unsigned>(s_.group)) / 2;
+        const auto is_wide = [&](value_id id) { return size_of(k_.values[id].type) == 8; };
+        s_.width = state_bytes_ > 4 || std::ranges::any_of(p_.operands.right, is_wide) ? 2 : 4;
+        s_.group = std::min(128, profile_.max_group);
         p_.depth = 16;
-        const auto take_rows = [&](int count) {
-            p_.block_rows = count;
-            s_.tile_x = p_.most_units = p_.threads_across;
-            s_.tile_y = p_.most_rows = std::int64_t{count} * (s_.group / p_.threads_across);
+        const auto covering = [](std::int64_t extent, std::int64_t least, std::int64_t most) {
+            return static_cast<std::int64_t>(
+                std::bit_ceil(static_cast<std::uint64_t>(std::clamp(extent, least, most))));
         };
-        take_rows(static_cast<int>(std::max<std::int64_t>(32 / state_bytes_, 1)));
-        if (p_.block_rows > 4 && 4 * tiles() * s_.group < static_cast<double>(profile_.busy_threads))
-            take_rows(4);
-        while (p_.block_rows > 1 && s_.tile_y >= 2 * rows())
-            take_rows(p_.block_rows / 2);
-        while (p_.depth > 4 && local_bytes() > profile_.local_bytes)
-            p_.depth /= 2;
+        s_.tile_y = p_.most_rows = covering(rows(), 8, 128);
+        s_.tile_x = p_.most_units = covering(units(), 8, 64);
+        const auto block = [&] { return p_.most_rows * p_.most_units / s_.group; };
+        const auto halve_longer_side = [&] {
+            if (p_.most_rows >= p_.most_units * s_.width)
+                s_.tile_y = p_.most_rows /= 2;
+            else
+                s_.tile_x = p_.most_units /= 2;
+        };
+        // Tiles that are small already are better left whole, if the sum can be split instead.
+        const auto too_few = [&] {
+            const double parts = facts_.can_split && block() * s_.width <= 32 ? most_parts() : 1;
+            return 12 * tiles() * std::max(parts, 1.0) * s_.group <
+                   static_cast<double>(profile_.busy_threads);
+        };
+        while (p_.most_rows * p_.most_units > 64 &&
+               ((block() > 1 && block() * s_.width * state_bytes_ > 256) || (block() > 2 && too_few()) ||
+                local_bytes() > profile_.local_bytes))
+            halve_longer_side();
+
+        s_.group = static_cast<int>(std::min<std::int64_t>(s_.group, p_.most_rows * p_.most_units));
+        p_.matrix_cores = suits_matrix_cores() && p_.most_rows >= 16 && block() >= 2 && s_.group >= warp;
+        // Matrix cores need at least 4 threads across the tile, and 8 down it.
+        const std::int64_t best_rows = p_.matrix_cores ? std::min<std::int64_t>(p_.most_rows / 8, 4) : 8;
+        const std::int64_t least_rows = (p_.matrix_cores ? 4 : 1) * p_.most_rows / s_.group;
+        p_.block_rows = static_cast<int>(std::min(block(), std::max(best_rows, least_rows)));
+        p_.block_units = static_cast<int>(block()) / p_.block_rows;
     }
 
     void size_for_cpu() {
-        const auto is_wide = [&](value_id id) {
-            const value& v = k_.values[id];
-            return size_of(v.type) == 8 && (v.code == opcode::elementwise || v.code == opcode::load);
-        };
-        s_.width = std::ranges::any_of(k_.cone(k_.roots()), is_wide) ? 8 : 16;
+        s_.width = computes_in_64_bits() ? 8 : 16;
         // Three quarters of the registers hold sums: 24 of 64 bytes each, or else 12 of 32 or 24 of 16.
         const std::int64_t sums =
             (profile_.vector_bytes >= 64 ? 24 * 64 : 12 * 32) / (state_bytes_ * s_.width);
@@ -151,10 +194,13 @@ private:
         }
     }
 
+    [[nodiscard]] double most_parts() const { return facts_.row_length / (profile_.gpu ? 16 : 8) / p_.depth; }
+
     /// Few results of long sums, as in the Gram matrix of a tall table, are summed in parts.
     void consider_splitting() {
-        const double idle = static_cast<double>(profile_.busy_threads) / (tiles() * s_.group);
-        const double parts = std::min(idle, facts_.row_length / (profile_.gpu ? 16 : 8) / p_.depth);
+        const double idle =
+            static_cast<double>(profile_.busy_threads) / (profile_.gpu ? 4 : 1) / (tiles() * s_.group);
+        const double parts = std::min(idle, most_parts());
         if (facts_.can_split && !suits_blas(k_, p_.operands, profile_) && idle >= 4 && parts >= 2)
             s_.wanted_chunk = round_up(static_cast<std::int64_t>(facts_.row_length / parts), 16);
     }

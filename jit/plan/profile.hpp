@@ -26,6 +26,8 @@ struct device_profile {
     int argument_bytes = 1024;
     bool has_double = true;
     bool has_long_atomics = true;
+    /// A work-item may hold hundreds of kilobytes of private arrays, as on a CPU.
+    bool has_deep_stacks = true;
     /// A build option makes float division and sqrt round correctly.
     bool rounds_division = true;
     /// A work-group that has started keeps running while others wait for it. OpenCL does not promise this,
@@ -34,6 +36,8 @@ struct device_profile {
     /// The driver takes the inline PTX of Volta and later: floating atomic adds, shuffles, and loads that
     /// bypass a cache.
     bool has_ptx = false;
+    /// That PTX has Hopper's instructions for products of matrices of double.
+    bool matrix_cores = false;
     /// Scans use shuffles. Without PTX those go through local memory, which serves only to test them.
     bool shuffles = false;
     /// The driver is PoCL, some of whose vector functions need working around.

@@ -59,6 +59,8 @@ std::string describe(const kernel& k, const schedule& s) {
     mention(s.tile_x != 0, fmt::format("{} of {} x {}", s.strips ? "strips" : "tiles", s.tile_x, s.tile_y));
     if (s.product)
         text += fmt::format(", product in blocks of {} x {}", s.product->block_units, s.product->block_rows);
+    mention(s.product && s.product->matrix_cores, "matrix cores");
+    mention(s.product && s.product->symmetric, "symmetric");
     mention(!s.staged.empty(), "staged");
     mention(!s.prefetched.empty(), "prefetched");
     mention(s.unroll > 1, fmt::format("unrolled {} times", s.unroll));

@@ -22,11 +22,16 @@ struct product_tiling {
     std::int64_t most_units = 0;
     /// The terms of each sum whose operands are in local memory at once.
     int depth = 0;
-    /// The threads of a group that lie along a row of the tile.
-    int threads_across = 1;
     /// The operand is more nearly contiguous along the sum than across it.
     bool left_along_depth = false;
     bool right_along_depth = false;
+    /// Warps multiply parts of the panels in single instructions.
+    bool matrix_cores = false;
+    /// Tiles below the diagonal are left out, and filled from their mirror images.
+    bool symmetric = false;
+
+    /// The elements after each line of a GPU's panel, which spread the lines over its banks.
+    static constexpr int padding = 4;
 };
 
 struct schedule {

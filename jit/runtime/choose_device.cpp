@@ -124,14 +124,16 @@ device_profile profile_of(const cl::Device& device) {
     limits.cache_bytes = static_cast<std::int64_t>(
         std::min<cl_ulong>(device.getInfo<CL_DEVICE_GLOBAL_MEM_CACHE_SIZE>(), 32 << 20));
     limits.vector_bytes = 4 * static_cast<int>(device.getInfo<CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT>());
-    limits.blas_side = has_blas() && is_gpu(device) ? least_blas_side : 0;
     limits.has_double = boost::contains(extensions, "cl_khr_fp64");
+    limits.has_deep_stacks = has_type(device, CL_DEVICE_TYPE_CPU);
     limits.rounds_division = can_round_division(device);
     limits.has_long_atomics = boost::contains(extensions, "cl_khr_int64_base_atomics");
     cl_uint generation = 0;
     if (boost::contains(platform, "NVIDIA CUDA"))
         device.getInfo(CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, &generation);
     limits.has_ptx = limits.shuffles = generation >= 7;
+    limits.matrix_cores = generation >= 9;
+    limits.blas_side = has_blas() && is_gpu(device) && !limits.has_ptx ? least_blas_side : 0;
     limits.groups_progress = limits.has_ptx || has_type(device, CL_DEVICE_TYPE_CPU);
     limits.pocl = boost::contains(platform, "Portable Computing Language");
 

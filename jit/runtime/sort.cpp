@@ -27,7 +27,7 @@ region sort_rows(const term& rows, sort_result wanted, const std::source_locatio
     bound.buffers = {load.memory.get(), result.memory.get()};
     load.memory->owner->run(
         [&](const device_profile& profile) {
-            return (profile.gpu ? gpu_sort_plan : cpu_sort_plan)(job, profile);
+            return (profile.gpu || !profile.has_deep_stacks ? gpu_sort_plan : cpu_sort_plan)(job, profile);
         },
         bound, where);
     return result;

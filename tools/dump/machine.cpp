@@ -38,6 +38,7 @@ const std::map<std::string, device_profile>& named_profiles() {
                               .argument_bytes = 4096,
                               .groups_progress = true,
                               .has_ptx = true,
+                              .matrix_cores = true,
                               .shuffles = true},
                              true, 132)}};
     return profiles;
