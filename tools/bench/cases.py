@@ -78,7 +78,8 @@ def perceptron(draw: Draw, batch: int, *widths: int) -> Arguments:
 
 def sparse(draw: Draw, n: int, entries: int) -> Arguments:
     """Scatter entries over a square matrix, and give it as CSR, with a vector."""
-    places = np.unique(draw.integers(0, n * n, entries, dtype=np.int64))
+    places = np.sort(draw.integers(0, n * n, entries, dtype=np.int64))
+    places = places[np.diff(places, prepend=-1) > 0]  # np.unique hashes, which takes far longer
     starts = np.searchsorted(places, n * np.arange(n + 1))
     return draw(len(places)), (places % n).astype(np.int32), starts.astype(np.int32), draw(n)
 

@@ -69,9 +69,9 @@ def measure_fusel(arguments: argparse.Namespace, scratch: Path) -> Results:
     """Run the chosen rows. The files of a suite stay in `scratch`, for the peers."""
     if not arguments.suite:
         return run_fusel(arguments.fusel, arguments.rows, arguments.scale)
-    suite = SUITES[arguments.suite]
-    cases = {row: suite[row] for row in arguments.rows or suite}
-    return run_ports(arguments.fusel, cases, arguments.size, scratch, timed=not arguments.check)
+    return run_ports(
+        arguments.fusel, arguments.suite, arguments.rows, arguments.size, scratch, timed=not arguments.check
+    )
 
 
 def obtain(arguments: argparse.Namespace, scratch: Path) -> Results:

@@ -8,12 +8,13 @@ import sys
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from cases import Case
+from cases import SUITES
 from peers import READY
 from peers.closeness import outputs
 from peers.dialect import NumPyDialect
@@ -41,17 +42,22 @@ def run_fusel(binary: Path, rows: Sequence[str], scale: float) -> Results:
     return Results(lines["device"][0], lines["sizes"][0], {line["name"]: line for line in lines["row"]})
 
 
+def write_case(suite: str, size: str, root: Path, name: str) -> None:
+    """Write the arguments of a row, and NumPy's results for them."""
+    arguments = SUITES[suite][name].arguments(size)
+    Folder(root / name).save("argument", arguments)
+    Folder(root / name).save("expected", outputs(plain_ports(NumPyDialect())[name](*arguments)))
+
+
 def run_ports(
-    binary: Path, cases: Mapping[str, Case], size: str | None, root: Path, *, timed: bool
+    binary: Path, suite: str, names: Sequence[str], size: str | None, root: Path, *, timed: bool
 ) -> Results:
     """Write each case under `root` with NumPy's results, run Fusel on it, and compare the two."""
     device = bench_lines(binary, "ports")["device"][0]
     size = size or device["type"]
-    reference = plain_ports(NumPyDialect())
-    for name, case in cases.items():
-        arguments = case.arguments(size)
-        Folder(root / name).save("argument", arguments)
-        Folder(root / name).save("expected", outputs(reference[name](*arguments)))
+    cases = {name: SUITES[suite][name] for name in names or SUITES[suite]}
+    with ProcessPoolExecutor() as pool:
+        list(pool.map(partial(write_case, suite, size, root), cases))
 
     os.sync()  # or writing those files out would compete with the timing
     options = [] if timed else ["--no-time"]
