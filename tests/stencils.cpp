@@ -141,3 +141,45 @@ TEST_CASE("boundary stencils from a table stay in the interior's kernel") {
     CHECK(cost_of([&] { out = derivative; }).launches == 1);
     check(is(out, tabulate<int64_t>(shape, [](const dims& i) { return 4 * i[1]; })));
 }
+
+TEST_CASE("a stencil that overwrites most of its own array copies only the border") {
+    const scoped_profile small(fl::detail::miniature(fl::detail::current_profile()));
+    const auto before = scrambled({60, 62, 64}, 100);
+    const auto is_inside = [&](const dims& i, std::size_t axes) {
+        for (std::size_t axis = 0; axis < axes; ++axis)
+            if (i[axis] == 0 || i[axis] == before.shape[axis] - 1)
+                return false;
+        return true;
+    };
+    const auto stepped = [&](std::size_t axes) {
+        return tabulate<int>(before.shape, [&](const dims& i) {
+            return is_inside(i, axes) ? before[with(i, 0, i[0] - 1)] + 1 : before[i];
+        });
+    };
+    fl::array<int> u = before.upload();
+    const slice low(-2);
+    const auto replaces = [&](const std::function<void()>& step) {
+        const cost spent = cost_of(step);
+        return spent.launches == 2 && spent.bytes == u.size() * int64_t{sizeof(int)};
+    };
+
+    SUBCASE("before and after the rows") {
+        CHECK(replaces([&] { u(inner) = u(low) + 1; }));
+        check(is(u, stepped(1)));
+    }
+    SUBCASE("on every face, and other views follow") {
+        const auto seen = u(whole);
+        CHECK(replaces([&] { u(inner, inner, inner) = u(low, inner, inner) + 1; }));
+        check(is(seen, stepped(3)));
+    }
+    SUBCASE("through a view that is reversed and transposed") {
+        const slice backward(-2, 0, -1);
+        CHECK(replaces([&] { fl::transpose(u(inner, backward)) = fl::transpose(u(low, backward)) + 1; }));
+        check(is(u, stepped(2)));
+    }
+    SUBCASE("but not when the statement writes the border too") {
+        fl::tie(u(slice(1, {})), u(0)) = fl::bundle(u(slice(-1)), u(-1));
+        check(is(u, tabulate<int>(before.shape,
+                                  [&](const dims& i) { return before[with(i, 0, (i[0] + 59) % 60)]; })));
+    }
+}

@@ -83,9 +83,10 @@ term scalar_fill(const term& fill, dtype type, const char* caller) {
 
 term join_by_selecting(std::span<const term> parts, std::size_t axis, const dims& shape) {
     term joined;
+    const term along = make_iota(shape[axis], axis, shape.size(), index_type(shape[axis]));
     std::int64_t start = 0;
     for (const term& part : parts) {
-        const term index = shifted_index(part, axis, start, shape[axis]);
+        const term index = start == 0 ? along : along - extent_like(along, start);
         const term spread = nearest(part, axis, index);
         joined = start == 0 ? spread : select(index < literal_of(0, index.type()), joined, spread);
         start += part.shape()[axis];

@@ -35,9 +35,10 @@ struct load {
     dims strides;
 };
 
-/// A scalar that is passed to the kernel. `slot` is numbered like `load::buffer`.
+/// A scalar that is passed to the kernel. `slot` is numbered like `load::buffer`, so the planner cannot add
+/// one.
 struct argument {
-    std::int64_t slot;
+    std::int64_t slot = -1;
 };
 
 /// A scalar that is written into the source.

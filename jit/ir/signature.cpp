@@ -89,9 +89,10 @@ public:
 
     void write(std::span<const output_request> outputs, bool strict_math) {
         std::uint64_t* cursor = words_.data();
-        for (const auto& [value, target, whole] : outputs) {
+        for (const auto& [value, target, replaceable] : outputs) {
             cursor = with_room(put_graph(cursor, value));
-            cursor = put(put_layout(cursor, target->memory.get(), target->offset, target->strides), whole);
+            cursor =
+                put(put_layout(cursor, target->memory.get(), target->offset, target->strides), replaceable);
         }
         cursor = put(with_room(cursor), trailer{outputs.size(), std::ssize(bound_.buffers), strict_math});
         words_.resize(cursor - words_.data());
@@ -290,7 +291,7 @@ statement decode(const signature& key) {
     while (result.outputs.size() < counts.outputs) {
         const term value = graphs.take_graph(cursor);
         const auto [buffer, offset, strides] = take_layout(value.shape().size(), cursor);
-        result.outputs.push_back({value, {buffer, offset, strides, take<bool>(cursor)}});
+        result.outputs.push_back({value, {buffer, offset, strides, take<std::int64_t>(cursor)}});
     }
     return result;
 }

@@ -15,8 +15,8 @@ struct destination {
     std::int64_t buffer;
     std::int64_t offset;
     dims strides;
-    /// The result covers its whole storage, so that a temporary can replace it without a copy.
-    bool whole;
+    /// The elements of the buffer, if a temporary of that size may take its place. Otherwise 0.
+    std::int64_t replaceable;
 };
 
 /// The graph with its types, shapes and layouts, but without any buffer's address or any scalar's value.
@@ -40,7 +40,7 @@ struct bindings {
 struct output_request {
     const node* value; ///< of the target's type and shape
     const region* target;
-    bool whole;
+    std::int64_t replaceable;
 };
 
 /// Fills `key` and `bound`, which must be empty.

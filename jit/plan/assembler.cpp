@@ -17,7 +17,7 @@ assembler::assembler(std::int64_t buffers, bool strict_math, const device_profil
 
 destination assembler::add_temporary(dtype type, const dims& shape, std::string_view why) {
     plan_.intermediates.push_back({type, shape, std::string(why)});
-    return {buffers_ + std::ssize(plan_.intermediates) - 1, 0, row_major_strides(shape), true};
+    return {buffers_ + std::ssize(plan_.intermediates) - 1, 0, row_major_strides(shape), 0};
 }
 
 bool assembler::add_launch(kernel& k, const schedule& s) {

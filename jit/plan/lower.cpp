@@ -125,6 +125,8 @@ private:
         return k_.intern({opcode::load, n.type, is.buffer, {}, address(is.offset, is.strides, at)});
     }
     value_id lower(const node& n, const prim::argument& is, const point&) {
+        if (is.slot < 0)
+            throw std::logic_error("Fusel planned with a scalar that is not one of the statement's");
         return k_.intern({opcode::argument, n.type, is.slot});
     }
     value_id lower(const node& n, const prim::constant& is, const point&) {

@@ -5,6 +5,7 @@
 #include "ir/verify.hpp"
 #include "plan/accesses.hpp"
 #include "plan/assembler.hpp"
+#include "plan/border.hpp"
 #include "plan/cuts.hpp"
 #include "plan/guards.hpp"
 #include "plan/kernel_graph.hpp"
@@ -41,6 +42,13 @@ public:
             roots.push_back(value.get());
             writes.push_back({value, target});
         }
+        // A buffer that another write goes to, or the updates of a scatter, must stay the same one.
+        std::vector<int> writers(s.buffers);
+        for (const write& w : writes)
+            writers[w.target.buffer] += w.value.get()->as<prim::scatter>() != nullptr ? 2 : 1;
+        for (write& w : writes)
+            if (writers[w.target.buffer] > 1)
+                w.target.replaceable = 0;
         cut_to_budget(roots, known_, profile, [this](const node& n) {
             store({{&n, "the expression is too large for one kernel"}});
         });
@@ -73,8 +81,6 @@ private:
             for (std::size_t depth = 0; w.value.get()->as<prim::scatter>() != nullptr; ++depth) {
                 rounds.resize(std::max(rounds.size(), depth + 1));
                 rounds[depth].push_back({w.value, w.target, true});
-                w.target.whole =
-                    0; // the updates go to this very buffer, so it must not be swapped for another
                 w.value = share(known_.resolve(w.value.get()->input(0)));
             }
         }
@@ -129,20 +135,33 @@ private:
                 groups.emplace_front(group.begin(), middle);
             }
         }
-        std::erase_if(copies, [this](const write& copy) {
-            if (copy.target.whole)
-                out_.add_adoption(copy.target.buffer, copy.value.get()->as<prim::load>()->buffer);
-            return copy.target.whole;
-        });
         if (!copies.empty())
             write_values(copies);
     }
 
-    /// Sends `w` to a temporary, to be copied to its target once everything has been read.
+    /// Sends `w` to a temporary. Once everything has been read, that replaces the target's buffer, or else is
+    /// copied to it.
     void divert(write& w, write_group& copies) {
-        const destination waiting =
-            out_.add_temporary(w.value.type(), w.value.shape(), "the statement reads what it overwrites");
-        copies.push_back({load_of(waiting, w.value), std::exchange(w.target, waiting)});
+        constexpr std::string_view why = "the statement reads what it overwrites";
+        const dtype type = w.value.type();
+        const std::int64_t count = element_count(w.value.shape());
+        const std::int64_t size = w.target.replaceable;
+        const bool is_most = size > count && size - count <= count / 8 && count >= profile_.large_work;
+        const term border =
+            is_most ? border_of(footprint_of(w.value.shape(), w.target.strides, w.target.offset), size)
+                    : term();
+        if (size != count && border.is_weak()) {
+            const destination waiting = out_.add_temporary(type, w.value.shape(), why);
+            return copies.push_back({load_of(waiting, w.value), std::exchange(w.target, waiting)});
+        }
+        const destination next = out_.add_temporary(type, size == count ? w.value.shape() : size, why);
+        if (size != count) {
+            const term old = make_node(prim::load{w.target.buffer, 0, next.strides}, type, size);
+            const term kept = make_node(prim::scatter{0, update::replace, false, true}, type, size,
+                                        {old, border, gather(old, border, 0, false)});
+            launch_updates({{kept, next, true}}, scatter_method::none);
+        }
+        out_.add_adoption(std::exchange(w.target.buffer, next.buffer), next.buffer);
     }
 
     void write_updates(const write_group& round) {
@@ -239,11 +258,13 @@ private:
 
     /// A point may read the element that it goes on to write; any other read of a target needs a temporary.
     bool divert_overwritten(const kernel& k, write_group& group, write_group& copies) {
-        const std::size_t before = copies.size();
+        bool diverted = false;
         for (std::size_t i = 0; i < group.size(); ++i)
-            if (!group[i].updates_only && reads_target(k, k.stores[i], false))
+            if (!group[i].updates_only && reads_target(k, k.stores[i], false)) {
                 divert(group[i], copies);
-        return copies.size() != before;
+                diverted = true;
+            }
+        return diverted;
     }
 
     /// The kernel has too few rows for the device, so its first loops are cut into parts.

@@ -22,10 +22,8 @@ footprint elements_of(const region& r) {
     return both;
 }
 
-bool is_whole(const region& r) {
-    return r.offset == 0 && is_contiguous(r.shape, r.strides) &&
-           element_count(r.shape) * size_of(r.type) == r.memory->bytes &&
-           !r.memory->exposed.load(std::memory_order_relaxed);
+std::int64_t replaceable_elements(const region& r) {
+    return r.memory->exposed.load(std::memory_order_relaxed) ? 0 : r.memory->bytes / size_of(r.type);
 }
 
 term load_of_region(const region& source) {
@@ -98,11 +96,11 @@ public:
                 fail<error>("an argument of the op of a reduce, fold or scan has no value outside that op");
             const region& target = reshaped_[i] ? *reshaped_[i] : *statement[i].target;
             if (!is_complex(target.type))
-                outputs.push_back({value.get(), &target, reshaped_[i] || is_whole(target)});
+                outputs.push_back({value.get(), &target, replaceable_elements(target)});
             else
                 for (const part which : {part::real, part::imaginary})
                     outputs.push_back(
-                        {part_of(value, which).get(), &parts.emplace_front(part_of(target, which)), false});
+                        {part_of(value, which).get(), &parts.emplace_front(part_of(target, which)), 0});
         }
         has_work_ = !outputs.empty();
         encode({outputs.data(), outputs.size()}, strict_math(), key, bound);

@@ -107,7 +107,7 @@ explanation::explanation(std::vector<output> outputs, const scope& inputs, const
             continue;
         const std::string& name = outputs[i].name;
         for (const term& each : split_parts({&assignments[i].value, 1})) {
-            requests.push_back({each.get(), &outputs[i].target, false});
+            requests.push_back({each.get(), &outputs[i].target, 0});
             target_names.push_back(name);
         }
         if (is_complex(assignments[i].value.type()))
