@@ -251,6 +251,11 @@ term angle(const term& a) {
     return apply(op::atan2, imag(a), real(a));
 }
 
+void require_order(const term& a, const char* caller) {
+    if (is_complex(a.type()))
+        fail<error>("{}: complex numbers have no order", caller);
+}
+
 term cast_complex(const term& a, dtype type) {
     if (a.is_weak())
         return for_both_parts([value = convert(a.weak_value(), type)](part which) {

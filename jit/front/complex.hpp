@@ -5,6 +5,9 @@
 
 namespace fusel::detail {
 
+/// Throws if `a` is complex.
+void require_order(const term& a, const char* caller);
+
 /// `cast`, where `a` or `type` is complex.
 term cast_complex(const term& a, dtype type);
 

@@ -1,4 +1,5 @@
 // histogram and bincount: each value is given its bin, and a scatter adds them up.
+#include "front/complex.hpp"
 #include "front/search.hpp"
 #include "front/syntax.hpp"
 #include "ir/conditions.hpp"

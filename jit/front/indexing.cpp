@@ -1,4 +1,5 @@
 // take, put and their kin, all in terms of the gather and scatter primitives.
+#include "front/complex.hpp"
 #include "front/syntax.hpp"
 #include "ir/scalars.hpp"
 
@@ -99,8 +100,8 @@ term scatter(update how, const term& a, const term& indices, const term& values,
         std::array{"put", "scatter_add", "scatter_min", "scatter_max"}[static_cast<int>(how)];
     if (how != update::replace && a.type() == dtype::f16)
         return cast(scatter(how, cast(a, dtype::f32), indices, values, options), dtype::f16);
-    if ((how == update::min || how == update::max) && is_complex(a.type()))
-        fail<error>("{}: complex numbers have no order", caller);
+    if (how == update::min || how == update::max)
+        require_order(a, caller);
     const term typed_values = cast(values, a.type());
     const std::int64_t count = element_count(indices.shape());
     if (!options.axis)

@@ -150,8 +150,8 @@ term reduce(reduction which, const term& a, const reduce_options& options) {
         which == argmin || which == argmax || which == nanargmin || which == nanargmax;
     if (finds_position && options.axes && options.axes->size() != 1)
         fail<shape_error>("{}: takes one axis or none, not {}", caller, *options.axes);
-    if (compares(which) && is_complex(a.type()))
-        fail<error>("{}: complex numbers have no order", caller);
+    if (compares(which))
+        require_order(a, caller);
     const reduced_axes axes(a.shape(), options, caller);
     const term result =
         reduce_keeping(which, cast(a, computed_type(a.type())), reducer(axes, caller), options.delta);

@@ -4,11 +4,6 @@
 
 namespace fusel::detail {
 
-void require_order(const term& a, const char* caller) {
-    if (is_complex(a.type()))
-        fail<error>("{}: complex numbers have no order", caller);
-}
-
 // Every value takes the same steps, so vector lanes and a GPU's threads stay together.
 term count_before(const term& sorted, const term& values, bool or_equal) {
     const std::int64_t length = sorted.shape()[0];

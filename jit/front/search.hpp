@@ -5,9 +5,6 @@
 
 namespace fusel::detail {
 
-/// Throws if `a` is complex.
-void require_order(const term& a, const char* caller);
-
 /// For each of `values`, how many elements of `sorted` are less, or with `or_equal` not greater. NaN is
 /// greatest. Whatever `sorted` holds, the count is at most its length.
 term count_before(const term& sorted, const term& values, bool or_equal);

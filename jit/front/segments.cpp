@@ -1,5 +1,6 @@
 // Segmented reduction: a scan that starts anew at each segment, read at the segments' ends. Its work is the
 // same whatever their lengths, and its order is fixed.
+#include "front/complex.hpp"
 #include "front/search.hpp"
 #include "front/syntax.hpp"
 #include "ir/conditions.hpp"

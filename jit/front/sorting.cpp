@@ -1,4 +1,5 @@
 // Sorting along any axis, and what is built on sorted arrays.
+#include "front/complex.hpp"
 #include "front/search.hpp"
 #include "front/syntax.hpp"
 #include "runtime/sort.hpp"
