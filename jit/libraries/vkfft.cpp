@@ -1,14 +1,35 @@
 #include "ir/shapes.hpp"
 #include "libraries/fourier.hpp"
 
+#include <algorithm>
 #include <clocale>
 
+namespace fusel::detail {
+namespace {
+
+// VkFFT gives a work-group as many elements as local memory holds. PoCL offers megabytes, and keeps some 25
+// copies of those elements on its worker's stack. So VkFFT is told of no more than a GPU would have.
+cl_int device_info_for_vkfft(cl_device_id device, cl_device_info name, std::size_t size, void* value,
+                             std::size_t* size_needed) {
+    const cl_int status = clGetDeviceInfo(device, name, size, value, size_needed);
+    if (status == CL_SUCCESS && name == CL_DEVICE_LOCAL_MEM_SIZE) {
+        cl_ulong& bytes = *static_cast<cl_ulong*>(value);
+        bytes = std::min<cl_ulong>(bytes, 64 << 10);
+    }
+    return status;
+}
+
+} // namespace
+} // namespace fusel::detail
+
+#define clGetDeviceInfo fusel::detail::device_info_for_vkfft
 // VkFFT would switch the whole process to the C locale under its other threads, and then read a freed string
 // to switch back. `c_locale` does that for this thread alone.
 #define setlocale(category, name) nullptr // NOLINT(readability-identifier-naming)
 #define VKFFT_BACKEND 3                   // OpenCL
 #include <vkFFT.h>
 #undef setlocale
+#undef clGetDeviceInfo
 
 namespace fusel::detail {
 namespace {

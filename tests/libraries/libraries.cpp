@@ -40,6 +40,13 @@ TEST_CASE("a transform is the sum that defines it, on an out-of-order queue too"
     });
 }
 
+TEST_CASE("a long transform of prime length fits the stack of a CPU driver") {
+    constexpr int n = 40009;
+    const auto wave = fl::exp(std::complex<double>(0, 2 * std::numbers::pi * 3 / n) * fl::arange<double>(n));
+    const auto spectrum = fl::fft(fl::cast<std::complex<float>>(wave), {}, -1, fl::fft_norm::forward);
+    CHECK(fl::item(fl::max(fl::abs(spectrum - (fl::arange(n) == 3)))) < 1e-6);
+}
+
 TEST_CASE("a transform that cannot be done says why") {
     const auto a = fl::zeros<float>({2, 1});
     CHECK_ERROR(fl::shape_error, fl::fft(a, 0), "fft", "at least 1, not 0");
