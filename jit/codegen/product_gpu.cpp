@@ -38,8 +38,7 @@ public:
             run_whole_stretch();
         });
         const std::string steps = e_.declare("int", "steps", fmt::format("{} - {}", end_term_, start_));
-        e_.code_.line("#pragma unroll 1");
-        count("step", "0", steps, 1, [&](const std::string& step) { run_plain_step(step); });
+        run_rolled_steps(steps);
 
         for_slots([&](const std::string& slot) {
             store_result(row_of(fmt::format("{} / {}", slot, p_.block_units)),
@@ -160,17 +159,26 @@ private:
             });
     }
 
+    // Only sums are unrolled: hundreds of dependent comparisons can take a compiler minutes.
     void run_whole_stretch() {
+        const auto is_sum = [&](value_id pass) { return k_.loop_at(pass).how.builtin == op::add; };
         if (p_.matrix_cores)
             unrolled("step", p_.depth, 4, [&](const std::string& step) { run_four_steps(step); });
-        else
+        else if (std::ranges::all_of(k_.passes, is_sum))
             unrolled("step", p_.depth, 1, [&](const std::string& step) { run_plain_step(step); });
+        else
+            run_rolled_steps(std::to_string(p_.depth));
         when_carrying(start_, [&] {
             for_slots([&](const std::string& slot) {
                 for (const accumulator& arrays : results_)
                     e_.end_block(at_slot(arrays, slot));
             });
         });
+    }
+
+    void run_rolled_steps(const std::string& steps) {
+        e_.code_.line("#pragma unroll 1");
+        count("step", "0", steps, 1, [&](const std::string& step) { run_plain_step(step); });
     }
 
     void run_plain_step(const std::string& step) {
