@@ -177,6 +177,18 @@ TEST_CASE("a stencil that overwrites most of its own array copies only the borde
         CHECK(replaces([&] { fl::transpose(u(inner, backward)) = fl::transpose(u(low, backward)) + 1; }));
         check(is(u, stepped(2)));
     }
+    SUBCASE("of each of many blocks") {
+        fl::array<int> blocks = fl::broadcast_to(u(slice(2)), {2, 2, 2, 2, 2, 2, 62, 64});
+        const auto expected =
+            fl::to_vector(fl::concatenate(fl::bundle(blocks(fl::ellipsis, slice(1), slice(1, {})),
+                                                     blocks(fl::ellipsis, slice(-1), slice(-1))),
+                                          -2));
+        CHECK(cost_of([&] {
+                  blocks(fl::ellipsis, slice(1, {}), slice(1, {})) =
+                      blocks(fl::ellipsis, slice(-1), slice(-1));
+              }).launches == 2);
+        CHECK(fl::to_vector(blocks(fl::ellipsis, slice(1, {}))) == expected);
+    }
     SUBCASE("but not when the statement writes the border too") {
         fl::tie(u(slice(1, {})), u(0)) = fl::bundle(u(slice(-1)), u(-1));
         check(is(u, tabulate<int>(before.shape,

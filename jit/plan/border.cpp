@@ -18,18 +18,29 @@ term positions_in(const footprint& f, dtype type) {
     return reshape(positions, element_count(positions.shape()));
 }
 
+/// The axes of `f` from the fastest, all stepping forward. One that only continues another is joined to it.
+std::vector<footprint::axis> merged_axes(footprint f) {
+    for (footprint::axis& axis : f.axes)
+        axis.stride = std::abs(axis.stride);
+    std::ranges::sort(f.axes, {}, &footprint::axis::stride);
+    std::vector<footprint::axis> merged;
+    for (const footprint::axis& axis : f.axes) {
+        if (!merged.empty() && axis.stride == merged.back().stride * merged.back().count)
+            merged.back().count *= axis.count;
+        else if (axis.count > 1)
+            merged.push_back(axis);
+    }
+    return merged;
+}
+
 } // namespace
 
 // The border is what comes before the view, what comes after, and for each axis the gaps between its steps.
-term border_of(const footprint& view, std::int64_t size) {
+std::optional<term> border_of(const footprint& view, std::int64_t size) {
     const std::int64_t first = view.lowest();
-    std::vector<footprint::axis> axes;
-    for (const auto& [stride, count] : view.axes)
-        if (count > 1)
-            axes.push_back({std::abs(stride), count});
-    std::ranges::sort(axes, {}, &footprint::axis::stride);
+    const std::vector<footprint::axis> axes = merged_axes(view);
     if (axes.empty() || axes[0].stride != 1)
-        return {};
+        return std::nullopt;
 
     std::vector<term> pieces;
     const auto add = [&](const footprint& piece) {
@@ -40,7 +51,7 @@ term border_of(const footprint& view, std::int64_t size) {
     std::int64_t span = axes[0].count; // of the axes so far
     for (auto axis = axes.begin() + 1; axis != axes.end(); ++axis) {
         if (axis->stride < span)
-            return {};
+            return std::nullopt;
         footprint gaps{first + span, {{1, axis->stride - span}, {axis->stride, axis->count - 1}}};
         gaps.axes.insert(gaps.axes.end(), axis + 1, axes.end());
         add(gaps);

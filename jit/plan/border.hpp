@@ -3,10 +3,12 @@
 
 #include "ir/footprint.hpp"
 
+#include <optional>
+
 namespace fusel::detail {
 
-/// The list of positions in [0, size) that are not in `view`, which must leave some out. It is weak unless
+/// The list of positions in [0, size) that are not in `view`, which must leave some out. There is none unless
 /// the view is made of contiguous rows whose spans do not interleave.
-term border_of(const footprint& view, std::int64_t size);
+std::optional<term> border_of(const footprint& view, std::int64_t size);
 
 } // namespace fusel::detail

@@ -45,9 +45,9 @@ public:
         // A buffer that another write goes to, or the updates of a scatter, must stay the same one.
         std::vector<int> writers(s.buffers);
         for (const write& w : writes)
-            writers[w.target.buffer] += w.value.get()->as<prim::scatter>() != nullptr ? 2 : 1;
+            ++writers[w.target.buffer];
         for (write& w : writes)
-            if (writers[w.target.buffer] > 1)
+            if (writers[w.target.buffer] > 1 || w.value.get()->as<prim::scatter>() != nullptr)
                 w.target.replaceable = 0;
         cut_to_budget(roots, known_, profile, [this](const node& n) {
             store({{&n, "the expression is too large for one kernel"}});
@@ -144,24 +144,32 @@ private:
     void divert(write& w, write_group& copies) {
         constexpr std::string_view why = "the statement reads what it overwrites";
         const dtype type = w.value.type();
+        const std::int64_t size = w.target.replaceable;
+        const auto replace_by = [&](const destination& next) {
+            out_.add_adoption(std::exchange(w.target.buffer, next.buffer), next.buffer);
+        };
+        if (size == element_count(w.value.shape())) {
+            replace_by(out_.add_temporary(type, w.value.shape(), why));
+        } else if (const std::optional<term> border = thin_border(w)) {
+            const destination next = out_.add_temporary(type, size, why);
+            const term old = make_node(prim::load{w.target.buffer, 0, next.strides}, type, size);
+            const prim::scatter copy{.axis = 0, .how = update::replace, .skips = false, .unique = true};
+            const term kept = make_node(copy, type, size, {old, *border, gather(old, *border, 0, false)});
+            launch_updates({{kept, next, true}}, scatter_method::none);
+            replace_by(next);
+        } else {
+            const destination waiting = out_.add_temporary(type, w.value.shape(), why);
+            copies.push_back({load_of(waiting, w.value), std::exchange(w.target, waiting)});
+        }
+    }
+
+    /// The positions in a replaceable buffer that `w` leaves alone, if they are far cheaper to copy than it.
+    [[nodiscard]] std::optional<term> thin_border(const write& w) const {
         const std::int64_t count = element_count(w.value.shape());
         const std::int64_t size = w.target.replaceable;
-        const bool is_most = size > count && size - count <= count / 8 && count >= profile_.large_work;
-        const term border =
-            is_most ? border_of(footprint_of(w.value.shape(), w.target.strides, w.target.offset), size)
-                    : term();
-        if (size != count && border.is_weak()) {
-            const destination waiting = out_.add_temporary(type, w.value.shape(), why);
-            return copies.push_back({load_of(waiting, w.value), std::exchange(w.target, waiting)});
-        }
-        const destination next = out_.add_temporary(type, size == count ? w.value.shape() : size, why);
-        if (size != count) {
-            const term old = make_node(prim::load{w.target.buffer, 0, next.strides}, type, size);
-            const term kept = make_node(prim::scatter{0, update::replace, false, true}, type, size,
-                                        {old, border, gather(old, border, 0, false)});
-            launch_updates({{kept, next, true}}, scatter_method::none);
-        }
-        out_.add_adoption(std::exchange(w.target.buffer, next.buffer), next.buffer);
+        if (size < count || size - count > count / 8 || count < profile_.large_work)
+            return std::nullopt;
+        return border_of(footprint_of(w.value.shape(), w.target.strides, w.target.offset), size);
     }
 
     void write_updates(const write_group& round) {
