@@ -152,8 +152,9 @@ private:
     void along_rows() {
         const variable v = facts_.best_inner;
         // Unaligned lanes are loaded one at a time, and the more there are, the worse those loads coalesce.
-        const bool unaligned = facts_.large && v != no_variable && !is_aligned_along(v);
-        contiguous_lanes(v, facts_.ordered ? 16 : unaligned ? vector_ / 2 : vector_);
+        const bool only_streams = facts_.large && !facts_.looks_up() && k_.scatter == scatter_method::none;
+        const bool narrow = only_streams && v != no_variable && !is_aligned_along(v);
+        contiguous_lanes(v, facts_.ordered ? 16 : narrow ? vector_ / 2 : vector_);
         if (facts_.sequential)
             return;
         // Few large groups leave more of the cache to a table, and have fewer bins to flush.
