@@ -1,4 +1,4 @@
-# FetchContent, and so add_subdirectory, with a shared library.
+# FetchContent, and so add_subdirectory, with a shared library and none of the optional ones.
 include(${CMAKE_CURRENT_LIST_DIR}/steps.cmake)
 
 # A git hook sets these, and they would lead git to the project's own repository.
@@ -17,7 +17,8 @@ run(git -C fusel init --quiet --initial-branch=main)
 run(git -C fusel add .)
 run(git -C fusel -c user.name=test -c user.email=<> commit --quiet --message=Snapshot)
 
-build_and_run(build -DFUSEL_URL=file://${WORK}/fusel -DBUILD_SHARED_LIBS=ON)
+build_and_run(build -DFUSEL_URL=file://${WORK}/fusel -DBUILD_SHARED_LIBS=ON
+              -DFUSEL_WITH_VKFFT=OFF -DFUSEL_WITH_CLBLAST=OFF)
 run(${CMAKE_COMMAND} --install build --prefix ${WORK}/unasked)
 if(EXISTS ${WORK}/unasked)
     message(FATAL_ERROR "a subproject installed itself without FUSEL_INSTALL")
