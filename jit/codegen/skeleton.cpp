@@ -87,6 +87,11 @@ void emitter::decode_position() {
                 digit += " - " + parameters_.number("lead", *s_.lead);
             digit = limited(digit, parameters_.number("units", units, {v}));
         } else if (s_.tile_x != 0 && i < (s_.strips ? 1 : tile.size()) && v != k_.part) {
+            // A CPU's cores take runs of tiles, so the long and the short rows of a triangle alternate.
+            if (i == 1 && s_.product && s_.product->symmetric && s_.group == 1)
+                digit =
+                    fmt::format("{0} % 2 == 0 ? {0} / 2 : {1} - 1 - {0} / 2", index_name(digit, 1, "turn"),
+                                parameters_.number("turns", tiles_along(i), {v}));
             tile_origin_.push_back(index_name(
                 fmt::format("({}) * {}", digit, parameters_.number("tile", tile[i], {v})), 1, "origin"));
             continue;
