@@ -42,4 +42,14 @@ array random_uniform(const dims& shape, std::uint64_t seed, dtype type) {
     });
 }
 
+array random_between(const dims& shape, std::uint64_t seed, real low, std::uint32_t count, dtype type) {
+    std::uint64_t position = 0;
+    return tabulate(type, shape, [&](const dims&) {
+        std::uint64_t carry = 0;
+        for (const std::uint64_t word : philox(position++, seed))
+            carry = (word * count + carry) >> 32;
+        return exactly(type, low + carry);
+    });
+}
+
 } // namespace oracle

@@ -33,6 +33,8 @@ array index_along(const dims& shape, std::size_t axis, dtype type);
 /// start, start + step, ... in row-major order. The type must hold each exactly.
 array sequence(const dims& shape, real start = 0, real step = 1, dtype type = dtype::i64);
 array random_uniform(const dims& shape, std::uint64_t seed, dtype type);
+/// From [low, low + count).
+array random_between(const dims& shape, std::uint64_t seed, real low, std::uint32_t count, dtype type);
 
 // rearrange.cpp
 
@@ -84,5 +86,16 @@ std::vector<array> fold(const std::vector<array>& elements, const std::vector<ce
                         const dims& axes, bool keep);
 std::vector<array> scan(const std::vector<array>& elements, const std::vector<cell>& start, const step& next,
                         optional_axis axis, fusel::scan_mode mode);
+
+// sorting.cpp. Whatever is compared must be exact, and of one type.
+
+array sort(const array& a, std::size_t axis);
+array argsort(const array& a, std::size_t axis);
+array searchsorted(const array& sorted, const array& values, bool right);
+array unique(const array& a);
+/// The bin of a histogram that each element falls in, or unknown if it is outside. `scatter` then counts.
+array bins_of(const array& a, const array& edges);
+/// `which` is sum, min or max, and must keep the type.
+array reduce_segments(reduction which, const array& a, const array& offsets);
 
 } // namespace oracle

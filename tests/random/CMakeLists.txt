@@ -1,11 +1,11 @@
 find_package(CLI11 REQUIRED)
 
 set(oracle_sources apply array cell elementwise float_arithmetic generators indexing integer_arithmetic rearrange
-                   reductions total)
+                   reductions sorting total)
 list(TRANSFORM oracle_sources REPLACE ".+" "../oracle/\\0.cpp")
 
 set(generator_sources compare data elementwise expressions indexing leaves masks products program rearrange reductions
-                      shapes statements text user_ops views)
+                      shapes sorting statements text user_ops views)
 list(TRANSFORM generator_sources APPEND .cpp)
 
 add_library(random-objects OBJECT ${oracle_sources} ${generator_sources} main.cpp)

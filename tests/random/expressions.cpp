@@ -22,7 +22,7 @@ struct kind {
     attempt (*write)(generator&, const dims&, int);
 };
 
-constexpr std::array<kind, 29> kinds{{
+constexpr std::array<kind, 34> kinds{{
     {8, unary},           {20, binary},      {4, conversion},
     {6, selection},       {1, closeness},    {1, snippet_call},
     {1, long_chain},      {2, generated},    {4, shared},
@@ -32,7 +32,9 @@ constexpr std::array<kind, 29> kinds{{
     {1, differenced},     {5, taken},        {2, taken_along_axis},
     {1, taken_at_points}, {2, guarded_take}, {6, scattered},
     {2, compressed},      {16, reduced},     {3, reduced_twice},
-    {7, normalised},      {5, scanned},
+    {7, normalised},      {5, scanned},      {2, multiplied},
+    {2, sorted},          {1, searched},     {4, binned},
+    {2, segmented},
 }};
 
 attempt any_kind(generator& g, const dims& shape, int depth) {

@@ -136,6 +136,19 @@ dims product_shape(generator& g);
 /// Sums, or other reductions, over all pairs of the lines of two operands.
 value product(generator& g, const dims& shape);
 
+/// `matmul`, of any size and with any batch.
+attempt multiplied(generator& g, const dims& shape, int depth);
+
+// sorting.cpp
+
+/// The unique values of an expression of this shape.
+value distinct(generator& g, const dims& shape, int depth);
+
+attempt sorted(generator& g, const dims& shape, int depth);
+attempt searched(generator& g, const dims& shape, int depth);
+attempt binned(generator& g, const dims& shape, int depth);
+attempt segmented(generator& g, const dims& shape, int depth);
+
 // user_ops.cpp
 
 value reduced_by_user_op(generator& g, const reducible& what, const fusel::detail::reduce_options& options);

@@ -33,6 +33,16 @@ value uniform(generator& g, const dims& shape) {
                       oracle::random_uniform(shape, seed, type));
 }
 
+value uniform_integers(generator& g, const dims& shape) {
+    const dtype type = random_integer_type(g.d);
+    const std::uint64_t seed = g.data.bits();
+    const std::int64_t low = g.data.between(is_signed(type) ? -100 : 0, 20);
+    const std::int64_t count = g.data.between(1, size_of(type) < 4 ? 100 : 2'000'000'000);
+    return g.p.record(fmt::format("integers(seed={}, {}, {})", seed, low, low + count),
+                      fd::random_integers(shape, seed, low, low + count, type),
+                      oracle::random_between(shape, seed, low, count, type));
+}
+
 /// The steps are exact, so that any formula gives the same elements.
 value evenly_spaced(generator& g, std::int64_t count) {
     const dtype type = g.d.pick({dtype::i32, dtype::i64, dtype::f32, dtype::f64});
@@ -101,7 +111,7 @@ attempt generated(generator& g, const dims& shape, int /*depth*/) {
     if (shape.size() == 1 && g.d.chance(50))
         return evenly_spaced(g, shape[0]);
     if (g.d.chance(25))
-        return uniform(g, shape);
+        return g.d.chance(70) ? uniform(g, shape) : uniform_integers(g, shape);
     const dtype type = random_type(g.d);
     const std::size_t axis = shape.empty() ? 0 : g.d.drifting(shape.size());
     if (shape.empty() || g.d.chance(25) || shape[axis] - 1 > oracle::limits_of(type).highest)

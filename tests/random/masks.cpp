@@ -50,6 +50,8 @@ value masked_into(generator& g, const value& base, int depth) {
 }
 
 std::vector<value> found(generator& g, const dims& shape, int depth) {
+    if (g.d.chance(15))
+        return {distinct(g, shape, depth - 1)};
     if (shape.empty() || g.d.chance(40)) {
         const value source = expression(g, shape, depth - 1);
         return {compress(g, source, computed_mask(g, leading_axes(g.d, shape), depth - 1))};

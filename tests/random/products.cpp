@@ -2,6 +2,8 @@
 #include "generator.hpp"
 #include "text.hpp"
 
+#include <fusel/products.hpp>
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -68,6 +70,23 @@ value product(generator& g, const dims& shape) {
         return sum;
     const value second = summed(g, apply(g, op::multiply, a, operand_without(longest[1])), axes);
     return combined(g, sum, second);
+}
+
+attempt multiplied(generator& g, const dims& shape, int depth) {
+    const std::size_t rank = shape.size();
+    if (rank < 2 || rank == max_rank)
+        return {};
+    const std::int64_t terms = g.sizes.extent(g.d, g.sizes.room(shape));
+    const value a = expression(g, oracle::changed(shape, rank - 1, terms), depth);
+    const dims batch = thinned(g.d, oracle::spliced(shape, rank - 2, 2));
+    const value b = expression(g, oracle::spliced(batch, batch.size(), 0, {terms, shape[rank - 1]}), depth);
+    const oracle::array pairs =
+        apply(op::multiply, reshape(a.expected, oracle::spliced(a.shape(), rank, 0, 1)),
+              reshape(b.expected, oracle::spliced(b.shape(), batch.size(), 0, 1)));
+    const oracle::array sums =
+        reduce(oracle::reduction::sum, pairs, static_cast<std::int64_t>(rank - 1), false, 0);
+    return g.p.record(fmt::format("matmul({}, {})", a.name, b.name), fusel::detail::matmul(a.term, b.term),
+                      cast(sums, pairs.type));
 }
 
 } // namespace fuzz
