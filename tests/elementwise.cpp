@@ -176,3 +176,15 @@ TEST_CASE("a negative number that became unsigned stays large as a floating one"
     check_together(is(fl::min(fl::cast<double>(fl::cast<std::uint32_t>(small))), 0x1p32 - 1),
                    is(fl::min(fl::cast<float>(fl::cast<std::uint64_t>(small))), 0x1p64F));
 }
+
+// PoCL 3.1 could not compile this for AVX-512.
+TEST_CASE("several scalar conditions meet a long mask") {
+    const fl::array<double> x = {1}, y = {0};
+    const fl::array<std::int64_t> n = {2}, zero = {0}, two = {2};
+    const fl::array<int> one = {1};
+    const auto holds = [](const auto& e) { return fl::cast<bool>(e); };
+    const auto mask = fl::eval(fl::arange(4099) % 4 == 0);
+    const auto same = (mask * holds(x / 3.0)) == holds(fl::cast<std::int64_t>(one));
+    const auto chosen = fl::eval(fl::cast<float>((holds(y / n) | (holds(zero) | same)) * holds(two)));
+    CHECK(fl::item(fl::sum(chosen)) == 1025);
+}

@@ -191,6 +191,15 @@ std::string function_library::apply(op operation, dtype type, int width,
     return type == dtype::b8 ? as_mask("(" + text + ") != 0", held, width) : narrowed(text, type, width);
 }
 
+// For AVX-512, PoCL's LLVM 15 may pack two scalar comparisons into one mask register, and then ends the
+// process when it cannot spread one of them over a vector. So it must not see that the scalar is a
+// comparison.
+std::string function_library::in_every_lane(const std::string& scalar, dtype type, int width) {
+    const bool hides = profile_.pocl && type == dtype::b8;
+    return fmt::format("(({}){})", register_name(type, width),
+                       hides ? opaque() + "(" + scalar + ")" : scalar);
+}
+
 std::string function_library::cast(const std::string& operand, dtype from, dtype to, int width) {
     if (from == dtype::f16 || to == dtype::f16)
         return fmt::format("{}({})", from == dtype::f16 ? from_half(width) : to_half(from, width), operand);

@@ -20,6 +20,7 @@ public:
     /// `operation` on operands of `type`, all names or literals of `width` lanes. Not cast or select.
     std::string apply(op operation, dtype type, int width, std::span<const std::string> operands);
     std::string cast(const std::string& operand, dtype from, dtype to, int width);
+    std::string in_every_lane(const std::string& scalar, dtype type, int width);
     /// A load and a store of a vector in global memory that is aligned only as its elements are.
     std::string vector_at(const std::string& pointer, dtype type, int width);
     std::string vector_to(const std::string& pointer, const std::string& value, dtype type, int width);
@@ -44,7 +45,7 @@ public:
     std::string prefetch();
     /// (pointer): 16 bytes that will not be read again. Needs PTX.
     std::string load_once();
-    /// (int): the same value, of which the optimiser knows nothing. Needs PTX.
+    /// (int): the same value, of which the optimiser knows nothing. Needs PTX or PoCL.
     std::string opaque();
     /// (pointer) and (pointer, value), for a 64-bit word that other groups use meanwhile.
     std::string load_shared();

@@ -172,9 +172,10 @@ std::string function_library::load_once() {
 }
 
 std::string function_library::opaque() {
-    return define("opaque", "int $name(int v) {\n"
-                            "    asm(\"mov.b32 %0, %0;\" : \"+r\"(v));\n"
-                            "    return v;\n}");
+    return define("opaque", fmt::format("int $name(int v) {{\n"
+                                        "    {} : \"+r\"(v));\n"
+                                        "    return v;\n}}",
+                                        profile_.has_ptx ? R"(asm("mov.b32 %0, %0;")" : R"(__asm__("")"));
 }
 
 std::string function_library::multiply_in_warp() {

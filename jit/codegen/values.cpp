@@ -65,9 +65,8 @@ std::string emitter::name(value_id id) {
 }
 
 std::string emitter::name(value_id id, int width) {
-    const std::string own = name(id);
-    return width_of(id) == width ? own
-                                 : fmt::format("(({}){})", register_name(k_.values[id].type, width), own);
+    std::string own = name(id);
+    return width_of(id) == width ? own : functions_.in_every_lane(own, k_.values[id].type, width);
 }
 
 emitter::names emitter::name_all(const value_list& ids, int width) {
