@@ -188,3 +188,12 @@ TEST_CASE("several scalar conditions meet a long mask") {
     const auto chosen = fl::eval(fl::cast<float>((holds(y / n) | (holds(zero) | same)) * holds(two)));
     CHECK(fl::item(fl::sum(chosen)) == 1025);
 }
+
+// Clang took time that doubled with each select.
+TEST_CASE("a long chain of selects between the same two values builds") {
+    const fl::array<int> first = {1}, second = {2}, bit = {0};
+    fl::expr<int> a = first, b = second;
+    for (int swap = 0; swap < 45; ++swap)
+        std::tie(a, b) = std::pair(fl::select(bit == 0, b, a), fl::select(bit == 0, a, b));
+    check(is(a * 10 + b, {21}));
+}

@@ -39,9 +39,11 @@ std::string emitter::fresh(std::string_view stem) {
     return fmt::format("{}_{}", stem, taken_names_[std::string(stem)]++);
 }
 
+// Clang follows both arms of a conditional through every constant that they name, which takes exponential
+// time for a chain of them. So a conditional is not declared constant.
 std::string emitter::declare(std::string_view type, std::string_view stem, const std::string& text) {
     std::string result = fresh(stem);
-    code_.line("const {} {} = {};", type, result, text);
+    code_.line("{}{} {} = {};", text.find('?') == std::string::npos ? "const " : "", type, result, text);
     return result;
 }
 
