@@ -18,8 +18,11 @@ target_link_libraries(address-tests PRIVATE unit-objects fusel-address)
 add_executable(address-random)
 target_link_libraries(address-random PRIVATE random-objects fusel-address)
 
+# The sanitizer guesses the bounds of a loaded driver's thread-local storage, and at some addresses its leak
+# check then crashes. Without the guess, it still scans that storage as memory of the dynamic linker.
+set(leaks LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.txt:print_suppressions=0
+          ASAN_OPTIONS=intercept_tls_get_addr=0 FUSEL_DEVICE=cpu)
 # Each runs after its plain twin, whose kernels PoCL then has in its cache.
-set(leaks LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.txt:print_suppressions=0 FUSEL_DEVICE=cpu)
 foreach(topic bounds.cpu indexing.gpu statements.cpu errors devices host opencl resources)
     string(REPLACE . ";" parts ${topic})
     list(POP_FRONT parts file schedule)
