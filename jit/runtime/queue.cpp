@@ -108,7 +108,8 @@ void ordered_queue::remember(command enqueued) {
 }
 
 // The device has a clock of its own, so a command's times are taken from the moment that it was queued. A
-// lent queue may keep no times; its commands then show as instants.
+// lent queue may keep no times; its commands then show as instants. NVIDIA leaves out some times of some
+// commands, which would put them, and all that follow, decades into the future.
 void ordered_queue::trace_completed() {
     for (; !untraced_.empty(); untraced_.pop_front()) {
         const command& oldest = untraced_.front();
@@ -119,10 +120,13 @@ void ordered_queue::trace_completed() {
             oldest.event.getProfilingInfo(moment, &time);
             return std::chrono::nanoseconds(time);
         };
-        const auto began = time_of(CL_PROFILING_COMMAND_START);
-        const auto start =
-            std::max(traced_until_, oldest.submitted + began - time_of(CL_PROFILING_COMMAND_QUEUED));
-        traced_until_ = start + time_of(CL_PROFILING_COMMAND_END) - began;
+        const auto between = [&](cl_profiling_info first, cl_profiling_info second) {
+            const auto span = time_of(second) - time_of(first);
+            return span.count() > 0 && time_of(first).count() != 0 ? span : std::chrono::nanoseconds(0);
+        };
+        const auto start = std::max(traced_until_, oldest.submitted + between(CL_PROFILING_COMMAND_QUEUED,
+                                                                              CL_PROFILING_COMMAND_START));
+        traced_until_ = start + between(CL_PROFILING_COMMAND_START, CL_PROFILING_COMMAND_END);
         trace_->add(track_, oldest.what, start, traced_until_);
     }
 }

@@ -3,6 +3,7 @@
 
 #include <clocale>
 #include <locale>
+#include <regex>
 #include <thread>
 
 using namespace support;
@@ -106,4 +107,6 @@ TEST_CASE("FUSEL_TRACE writes a timeline of compiles, copies and kernels") {
     CHECK(count_of(text, R"("cat":"copy")") == 2);
     CHECK(count_of(text, R"("name":"build")") == 1);
     check_mentions(text, {"out0 = (out0 * out0) + s0", "12 bytes"});
+    // A driver's missing time, taken for 0, would put all that follows decades ahead.
+    CHECK_FALSE(std::regex_search(text, std::regex(R"re("(ts|dur)":(-|\d{10}))re")));
 }
