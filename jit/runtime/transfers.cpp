@@ -11,7 +11,7 @@ namespace fusel::detail {
 namespace {
 
 constexpr std::size_t stage_bytes = 32 << 20;
-constexpr std::size_t shortest_staged = 1 << 20;
+constexpr std::size_t shortest_long = 1 << 20;
 
 /// One core copies at a fraction of the link's speed.
 void copy_in_parallel(std::byte* to, const std::byte* from, std::size_t bytes) {
@@ -33,18 +33,22 @@ transfer_engine::transfer_engine(cl::Context context, ordered_queue& queue, bool
     : context_(std::move(context)), queue_(queue), is_gpu_(is_gpu) {}
 
 transfer_engine::~transfer_engine() {
-    for (const stage& s : stages_)
+    for (const stage& s : {stages_[0], stages_[1], short_stage_})
         if (s.host != nullptr && queue_.unmap(s.pinned, s.host) == CL_SUCCESS)
             queue_.finish();
 }
 
+void transfer_engine::pin(stage& s, std::size_t bytes) {
+    if (s.host != nullptr)
+        return;
+    s.pinned = create<cl::Buffer>("allocating pinned memory", context_, cl_mem_flags{CL_MEM_ALLOC_HOST_PTR},
+                                  bytes, nullptr);
+    s.host = static_cast<std::byte*>(queue_.map(s.pinned, CL_MAP_READ | CL_MAP_WRITE, 0, bytes));
+}
+
 transfer_engine::stage& transfer_engine::idle_stage(std::size_t turn) {
     stage& s = stages_[turn % stages_.size()];
-    if (s.host == nullptr) {
-        s.pinned = create<cl::Buffer>("allocating pinned memory", context_,
-                                      cl_mem_flags{CL_MEM_ALLOC_HOST_PTR}, stage_bytes, nullptr);
-        s.host = static_cast<std::byte*>(queue_.map(s.pinned, CL_MAP_READ | CL_MAP_WRITE, 0, stage_bytes));
-    }
+    pin(s, stage_bytes);
     if (s.busy() != nullptr)
         check(std::exchange(s.busy, {}).wait(), "waiting for a copy");
     return s;
@@ -68,7 +72,7 @@ cl::Event transfer_engine::read(const cl::Buffer& from, std::size_t offset, void
 }
 
 void transfer_engine::upload(const cl::Buffer& to, const void* data, std::size_t bytes, std::size_t offset) {
-    if (!is_gpu_ || bytes < shortest_staged)
+    if (!is_gpu_ || bytes < shortest_long)
         return check(write(to, offset, data, bytes).wait(), "copying to the device");
     const std::scoped_lock lock(mutex_);
     for (std::size_t done = 0; done < bytes; done += stage_bytes) {
@@ -79,9 +83,20 @@ void transfer_engine::upload(const cl::Buffer& to, const void* data, std::size_t
     }
 }
 
+// Even for one number, NVIDIA's driver may take 100 µs longer to finish a read into pageable memory.
+void transfer_engine::download_short(const cl::Buffer& from, std::size_t offset, void* data,
+                                     std::size_t bytes) {
+    const std::scoped_lock lock(short_mutex_);
+    pin(short_stage_, shortest_long);
+    check(read(from, offset, short_stage_.host, bytes).wait(), "copying from the device");
+    std::memcpy(data, short_stage_.host, bytes);
+}
+
 void transfer_engine::download(const cl::Buffer& from, std::size_t offset, void* data, std::size_t bytes) {
-    if (!is_gpu_ || bytes < shortest_staged)
+    if (!is_gpu_)
         return check(read(from, offset, data, bytes).wait(), "copying from the device");
+    if (bytes < shortest_long)
+        return download_short(from, offset, data, bytes);
     const std::scoped_lock lock(mutex_);
     const auto request = [&](std::size_t done) {
         stage& s = idle_stage(done / stage_bytes);

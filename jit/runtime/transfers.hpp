@@ -30,7 +30,9 @@ private:
         cl::Event busy;
     };
 
+    void pin(stage& s, std::size_t bytes);
     stage& idle_stage(std::size_t turn);
+    void download_short(const cl::Buffer& from, std::size_t offset, void* data, std::size_t bytes);
     [[nodiscard]] cl::Event write(const cl::Buffer& to, std::size_t offset, const void* data,
                                   std::size_t bytes);
     [[nodiscard]] cl::Event read(const cl::Buffer& from, std::size_t offset, void* data, std::size_t bytes);
@@ -40,6 +42,9 @@ private:
     bool is_gpu_;
     std::mutex mutex_;
     std::array<stage, 2> stages_;
+    /// A short read has a buffer of its own, so that it neither pins those two nor holds up an upload.
+    std::mutex short_mutex_;
+    stage short_stage_;
 };
 
 } // namespace fusel::detail
