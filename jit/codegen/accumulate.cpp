@@ -221,7 +221,8 @@ void emitter::merge_team(std::vector<accumulator>& accumulators) {
                 assign_all(a.states, {terms.back()});
             } else {
                 assign_all(a.states, subscripted(scratch[i], team_slot(first)));
-                code_.line("#pragma unroll");
+                // Unrolled, these few steps would take the driver longer to build than the whole loop before.
+                code_.line("#pragma unroll{}", s_.resident || !s_.along ? "" : " 1");
                 block(fmt::format("for (int other = 1; other < {}; ++other)", count), [&] {
                     const names theirs = declare_all(*a.of, "theirs", member("other"), a.width);
                     assign_all(a.states, combine(a.of->merge, a.states, theirs, a.width));

@@ -1,6 +1,6 @@
 // The one emitter. Its parts are in skeleton.cpp (the grid and the order of things), loops.cpp (units and
 // lanes), accumulate.cpp (reductions), scans.cpp and chain.cpp, products.hpp, values.cpp (expressions),
-// memory.cpp (loads and stores) and pairs.cpp.
+// roots.cpp, memory.cpp (loads and stores) and pairs.cpp.
 //
 // Code is written on demand: asking for the name of a value writes whatever computes it, once for each scope.
 #pragma once
@@ -45,7 +45,8 @@ private:
         std::unordered_map<std::string, std::string> shared; ///< names, by their text
         variable_set bound = 0;                              ///< here and outside
         lane_set lanes;
-        int op_width = 1; ///< of the placeholders
+        int op_width = 1;          ///< of the placeholders
+        variable_set unrolled = 0; ///< those whose loops the driver will unroll wholly
     };
 
     /// Units first, first + step, ... below last, of a loop over `variables` that has `total` units in all.
@@ -142,6 +143,9 @@ private:
     std::string compute_report(value_id id);
     std::string lane_indices();
 
+    // roots.cpp
+    std::optional<std::string> divide_by_root(value_id id);
+
     // memory.cpp
     struct address;
     address locate(const affine& at, std::int64_t buffer);
@@ -150,6 +154,7 @@ private:
     std::string pointer_to(std::int64_t buffer, dtype type, const affine& at, int lane);
     void stage_tile();
     void prefetch(std::int64_t buffer, const affine& at, dtype type);
+    std::optional<std::string> load_from_short_row(const value& v);
     std::string load(value_id id);
     void write(const store& s, const std::string& text);
     void write_lanes(const store& s, const std::string& text);

@@ -29,19 +29,23 @@ public:
 
     /// (mask): the bitwise or of its lanes.
     std::string or_lanes(dtype type, int width);
+    /// (x): 1 / sqrt(x) within 2 ulps, for float in [2^-64, 2^64).
+    std::string reciprocal_root(int width);
     /// (pointer, count): the first `count` elements; the last is repeated in the other lanes.
     std::string load_first(dtype type, int width);
     /// (value, pointer, count)
     std::string store_first(dtype type, int width);
     /// (pointer): the elements at 0, `stride`, and so on. It also reads those between them.
     std::string load_strided(dtype type, int width, int stride);
+    /// (pointer, index): that element, by way of the aligned 16 bytes around it. For types of 4 and 8 bytes.
+    std::string load_within_vector(dtype type);
     /// (pointer, indices): one load if the indices are consecutive or equal.
     std::string load_near(dtype type, dtype index, int width);
     /// (pointer, indices, values, mask): stores the lanes of the mask, in order.
     std::string store_chosen(dtype type, dtype index, int width);
     /// (value, pointer): goes around the cache. Needs clang.
     std::string store_streaming(dtype type, int width);
-    /// (pointer): a hint, harmless at any address. Needs clang.
+    /// (pointer): a hint, harmless at any address on a CPU. Needs clang or PTX.
     std::string prefetch();
     /// (pointer): 16 bytes that will not be read again. Needs PTX.
     std::string load_once();

@@ -159,8 +159,35 @@ std::string function_library::store_streaming(dtype type, int width) {
 // PoCL's own prefetch() does nothing.
 // Into the second-level cache, which can wait for more lines at once than the first.
 std::string function_library::prefetch() {
+    if (profile_.has_ptx)
+        return define(
+            "fetch",
+            "void $name(global const void* p) { asm volatile(\"prefetch.global.L2 [%0];\" :: \"l\"(p)); }");
     return define("fetch",
                   "void $name(global const void* p) { __builtin_prefetch((const void*)(size_t)p, 0, 2); }");
+}
+
+std::string function_library::load_within_vector(dtype type) {
+    const int width = 16 / size_of(type);
+    return define("load_within_" + stored_name(type, width),
+                  fmt::format("{0} $name(global const {0}* p, int i) {{\n"
+                              "    const {0}{1} v = ((global const {0}{1}*)p)[i / {1}];\n"
+                              "    return {2};\n}}",
+                              stored_name(type), width,
+                              width == 2
+                                  ? "i % 2 == 0 ? v.s0 : v.s1"
+                                  : "i % 4 == 0 ? v.s0 : i % 4 == 1 ? v.s1 : i % 4 == 2 ? v.s2 : v.s3"));
+}
+
+// NVIDIA's own rsqrt spends three of its four instructions on subnormals.
+std::string function_library::reciprocal_root(int width) {
+    if (!profile_.has_ptx)
+        return "rsqrt";
+    const std::string type = stored_name(dtype::f32, width);
+    const std::string body =
+        width > 1 ? fmt::format("return ({0})({1}(x.lo), {1}(x.hi));", type, reciprocal_root(width / 2))
+                  : "asm(\"rsqrt.approx.ftz.f32 %0, %0;\" : \"+f\"(x));\n    return x;";
+    return define("reciprocal_root_" + type, fmt::format("{0} $name({0} x) {{\n    {1}\n}}", type, body));
 }
 
 std::string function_library::load_once() {

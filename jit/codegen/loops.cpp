@@ -47,7 +47,7 @@ std::string emitter::lane_set::inside(dtype mask) const {
 
 void emitter::scoped(const action& body) {
     const scope& outside = scopes_.back();
-    scopes_.push_back({{}, {}, outside.bound, outside.lanes, outside.op_width});
+    scopes_.push_back({{}, {}, outside.bound, outside.lanes, outside.op_width, outside.unrolled});
     body();
     scopes_.pop_back();
 }
@@ -202,6 +202,8 @@ void emitter::for_units(const unit_range& range, const action& body, const actio
             ? index_name(loop_end(range.last, fmt::format("{} / {}", extent(s_.lanes), s_.width)), 1, "stop")
             : range.last;
     const auto trip = [&] {
+        if (range.most_trips != 0 && one_row)
+            scopes_.back().unrolled |= set_of(range.variables);
         std::string rest = u;
         std::string lane_unit;
         for (auto v = range.variables.rbegin(); v != range.variables.rend(); ++v) {
@@ -220,8 +222,8 @@ void emitter::for_units(const unit_range& range, const action& body, const actio
     const auto loop_to = [&](const std::string& end, const std::string& start) {
         if (range.most_trips != 0)
             code_.line("#pragma unroll");
-        else if (profile_.gpu && after_block && s_.specialised)
-            code_.line("#pragma unroll 4");
+        else if (s_.trips_at_once != 0)
+            code_.line("#pragma unroll {}", s_.trips_at_once);
         block(fmt::format("for ({}; {} < {}; {} += {})", start, u, end, u, range.step), trip);
     };
     const std::string start = fmt::format("{} {} = {}", index_, u, range.first);

@@ -115,13 +115,38 @@ void emitter::prefetch(std::int64_t buffer, const affine& at, dtype type) {
     const auto ahead = std::ranges::find_if(
         s_.prefetched, [&](const schedule::lookahead& p) { return p.buffer == buffer && p.at == at; });
     const lane_set lanes = scopes_.back().lanes;
-    if (ahead == s_.prefetched.end() || !lanes.is_full() || lanes.width == 1)
+    if (ahead == s_.prefetched.end() || (!profile_.gpu && (!lanes.is_full() || lanes.width == 1)))
         return;
-    const std::string first = lane_address(locate(at, buffer), 0);
-    const std::string distance =
-        parameters_.number("ahead", ahead->distance, {ahead - s_.prefetched.begin()});
-    code_.line("{}({} + ({}) + {});", functions_.prefetch(), parameters_.buffer(buffer, type), first,
-               distance);
+    const std::vector<std::int64_t> key{ahead - s_.prefetched.begin()};
+    const std::string start = parameters_.buffer(buffer, type);
+    const address a = locate(at, buffer);
+    const std::string distance = parameters_.number("ahead", ahead->distance, key);
+    if (!profile_.gpu)
+        return code_.line("{}({} + ({}) + {});", functions_.prefetch(), start, lane_address(a, 0), distance);
+    // A GPU's prefetch must stay within the buffer.
+    const std::string last =
+        parameters_.number("last_ahead", k_.footprint_of(at).highest() - ahead->distance, key);
+    for (int lane = 0; lane < lanes.width; lane += lanes.run)
+        code_.line("{}({} + (min(({})({}), {}) + {}));", functions_.prefetch(), start, index_,
+                   lane_address(a, lane), last, distance);
+}
+
+// Each trip of an unrolled loop loads the whole vector that holds its element, and the driver merges those
+// loads. It does not know the alignment, so it would not merge loads of single elements.
+std::optional<std::string> emitter::load_from_short_row(const value& v) {
+    const int run = 16 / size_of(v.type);
+    if (!profile_.gpu || run > 4 || (v.depends & bit(scopes_.back().lanes.on)) != 0 ||
+        parameters_.is_written(v.immediate))
+        return std::nullopt;
+    const auto step = std::ranges::find_if(v.at.terms, [&](const affine::summand& term) {
+        return term.atom < max_variables && (scopes_.back().unrolled & bit(term.atom)) != 0 &&
+               term.coefficient == 1 && k_.extent(term.atom) % run == 0 && is_aligned(v.at, term.atom, run);
+    });
+    if (step == v.at.terms.end())
+        return std::nullopt;
+    const affine row = affine(v.at).add(affine::of(step->atom), -1);
+    return fmt::format("{}({}, {})", functions_.load_within_vector(v.type),
+                       pointer_to(v.immediate, v.type, row, 0), name(step->atom));
 }
 
 std::string emitter::load(value_id id) {
@@ -135,6 +160,8 @@ std::string emitter::load(value_id id) {
     }
     if (const std::optional<std::string> half = load_from_pair(v))
         return *half;
+    if (const std::optional<std::string> element = load_from_short_row(v))
+        return *element;
     const std::string buffer = parameters_.buffer(v.immediate, v.type);
     const address a = locate(v.at, v.immediate);
     prefetch(v.immediate, v.at, v.type);

@@ -13,10 +13,6 @@ bool is_simple(const std::string& text) {
     return std::ranges::all_of(text, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; });
 }
 
-bool is_op(const value& v, op operation) {
-    return v.code == opcode::elementwise && static_cast<op>(v.immediate) == operation;
-}
-
 } // namespace
 
 int emitter::width_of(value_id id) const {
@@ -151,6 +147,8 @@ std::string emitter::compute(value_id id) {
 }
 
 std::string emitter::compute_elementwise(value_id id) {
+    if (const std::optional<std::string> quotient = divide_by_root(id))
+        return *quotient;
     const value& v = k_.values[id];
     const auto operation = static_cast<op>(v.immediate);
     const int width = width_of(id);
@@ -171,7 +169,7 @@ std::string emitter::compute_elementwise(value_id id) {
         names operands;
         for (const value_id operand : v.operands) {
             const value& product = k_.values[operand];
-            const bool fuses = may_fuse && (is_op(product, op::multiply) || is_op(product, op::square)) &&
+            const bool fuses = may_fuse && (product.is(op::multiply) || product.is(op::square)) &&
                                uses_[operand] == 1 && find(operand) == nullptr && width_of(operand) == width;
             may_fuse &= !fuses;
             operands.push_back(fuses ? functions_.apply(static_cast<op>(product.immediate), from, width,

@@ -37,12 +37,14 @@ packing pack(const term& mask) {
     download(slice_along(ends, 0, -1, ends.shape()[0]), &count.bits, 1, "compress");
 
     summing.is = prim::accumulate::form::exclusive_scan;
-    const std::array carry{shift(ends, 1, 0, 0)};
+    const dtype position = index_type(static_cast<std::int64_t>(count.bits));
+    const std::array steps{cast(chosen, position)};
+    const std::array carry{cast(shift(ends, 1, 0, 0), position)};
     const term before =
-        make_accumulation(summing, {ones, {}, {}, {}, std::span(carry).first(summing.chunk != 0)})[0];
+        make_accumulation(summing, {steps, {}, {}, {}, std::span(carry).first(summing.chunk != 0)})[0];
     // The bound keeps the writes in range even if a driver were to round the mask differently the second
     // time.
-    return {select(chosen & (before < count.bits), before, literal_of(-1, type)),
+    return {select(chosen & (before < count.bits), before, literal_of(-1, position)),
             static_cast<std::int64_t>(count.bits)};
 }
 

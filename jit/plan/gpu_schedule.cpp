@@ -31,6 +31,7 @@ public:
 
     schedule run() {
         s_.bypass_cache = facts_.profile.has_ptx && facts_.large && facts_.looks_up();
+        s_.pairs_points = facts_.large && !k_.inner.empty() && facts_.streams.empty();
         s_.along = facts_.prefers_along(9);
         if (k_.inner.empty())
             map();
@@ -43,6 +44,8 @@ public:
         fit_local_memory();
         shuffle_scans();
         consider_splitting();
+        unroll_loops();
+        prefetch_streams();
         return s_;
     }
 
@@ -64,6 +67,16 @@ private:
         return std::ranges::any_of(facts_.main_accesses, [&](const memory_access& a) {
             return std::abs(a.stride(v)) > 1 || ((a.irregular & bit(v)) != 0 && !facts_.looks_up());
         });
+    }
+
+    /// Whether a scan packs elements, and keeps so many that closing up its stores matters more than loading
+    /// in vectors.
+    [[nodiscard]] bool packs_densely() const {
+        const store& first = k_.stores[0];
+        const bool may_interleave = facts_.large && facts_.profile.shuffles && is_in_runs(k_.inner[0]);
+        return first.scatters &&
+               (!may_interleave ||
+                static_cast<double>(k_.footprint_of(first.at).highest()) > 0.6 * facts_.work);
     }
 
     void contiguous_lanes(variable v, int width) {
@@ -120,7 +133,9 @@ private:
                       ? written.at->offset % line
                       : 0;
         const std::int64_t threads = k_.extent(v) + *s_.lead;
-        s_.tile_x = std::min(64, s_.group);
+        if (facts_.work >= 4 * busy_) // the larger the patch, the less of it is rim
+            s_.group = std::min(512, facts_.profile.max_group);
+        s_.tile_x = std::min(s_.group / 4, 128);
         while (s_.tile_x > warp && 8 * round_up(threads, s_.tile_x) > 9 * threads)
             s_.tile_x /= 2;
         s_.tile_y = s_.group / s_.tile_x;
@@ -159,7 +174,7 @@ private:
             return;
         // Few large groups leave more of the cache to a table, and have fewer bins to flush.
         if ((s_.bypass_cache && set_of(k_.outer) == bit(k_.part)) || k_.scatter == scatter_method::bins)
-            s_.group = std::min(facts_.profile.max_group, k_.scatter == scatter_method::bins ? 512 : 1024);
+            s_.group = std::min(facts_.profile.max_group, 1024);
         choose_team(8);
         if (facts_.large && k_.inner.size() == 1 && k_.part == no_variable && !facts_.ordered &&
             !k_.passes.empty() && (k_.stores_inside || k_.rounds().size() > 1))
@@ -171,7 +186,7 @@ private:
         // Without shuffles the lanes of a thread are contiguous, so the more there are, the worse single
         // elements coalesce.
         const bool narrow =
-            k_.stores[0].scatters || !is_in_runs(k_.inner[0]) || (facts_.large && facts_.row_length < 1024);
+            packs_densely() || !is_in_runs(k_.inner[0]) || (facts_.large && facts_.row_length < 1024);
         checked_lanes(k_.inner[0], k_.chained_scan() != nullptr ? chain_width : narrow ? 4 : 8, false);
         if (k_.chained_scan() != nullptr) {
             s_.team = s_.group = static_cast<int>(k_.chunk / s_.width);
@@ -214,16 +229,20 @@ private:
         if (facts_.sequential || facts_.ordered || !k_.scans.empty())
             return;
         const double threads = facts_.rows / s_.width;
+        if (s_.pairs_points) // small groups share out the arithmetic more evenly
+            s_.group = std::min(s_.group, 128);
         const int beside =
             std::min(pairs ? 8 : warp,
                      power_of_two_over(v == no_variable ? 1 : static_cast<double>(s_.units(k_, v)), warp));
-        if (facts_.row_length > small_extent && (facts_.large || threads < busy_))
-            s_.team =
-                !facts_.large
-                    ? std::min(8, s_.group)
-                    : power_of_two_over(std::min((k_.part == no_variable && !pairs ? 1 : 4) * busy_ / threads,
-                                                 facts_.row_length / 8),
-                                        std::max(s_.group / beside, 1));
+        if (facts_.row_length <= small_extent || (!facts_.large && threads >= busy_))
+            return;
+        // With no memory to wait for, a member needs more trips to repay its share of the merge.
+        const double points_in_trip = facts_.work / facts_.rows / facts_.row_length;
+        const double least_trips = pairs ? std::clamp(512 / points_in_trip, 8.0, 128.0) : 8;
+        const double wanted =
+            std::min((k_.part == no_variable ? 1 : 4) * busy_ / threads, facts_.row_length / least_trips);
+        s_.team =
+            facts_.large ? power_of_two_over(wanted, std::max(s_.group / beside, 1)) : std::min(8, s_.group);
     }
 
     [[nodiscard]] int scratch_per_thread() const {
@@ -243,12 +262,12 @@ private:
     }
 
     // With shuffles, a further scan across the warp for each run costs less than stores that fill half a
-    // sector. The stores of a packing are closest together if each run is a single element.
+    // sector. The stores of a dense packing are closest together if each run is a single element.
     void shuffle_scans() {
         s_.shuffles = facts_.profile.shuffles && s_.along && !k_.scans.empty() && s_.team % warp == 0;
         if (!s_.shuffles || !k_.passes.empty())
             return;
-        if (k_.stores[0].scatters)
+        if (packs_densely())
             s_.run = 1;
         s_.interleaved = s_.run < s_.width;
     }
@@ -277,6 +296,28 @@ private:
                      std::max<std::int64_t>(step, 16));
         if (static_cast<double>(chunk) < facts_.row_length)
             s_.wanted_chunk = chunk;
+    }
+
+    // Unrolling keeps more loads in flight, which a full device does not need, and it is slow to build.
+    void unroll_loops() {
+        int bytes_in_trip = 0;
+        for (const memory_access& a : facts_.main_accesses)
+            bytes_in_trip += a.is_store ? 0 : a.bytes * s_.width;
+        const bool keeps_memory_busy =
+            s_.along && bytes_in_trip >= 32 && 2 * facts_.rows * s_.team > busy_ / (s_.bypass_cache ? 2 : 1);
+        s_.trips_at_once = !facts_.large || keeps_memory_busy || !k_.scans.empty() ? 1 : 4;
+    }
+
+    // A group that waits at barriers, or for the tiles before its own, has no loads in flight meanwhile.
+    void prefetch_streams() {
+        if (!facts_.profile.has_ptx || !(s_.resident || k_.chained_scan() != nullptr))
+            return;
+        // Far enough to cover the wait, and near enough to stay in the second-level cache.
+        const std::int64_t bytes_ahead = facts_.profile.busy_threads * (s_.resident ? 2 : 6);
+        for (const memory_access& a : facts_.streams)
+            if (!a.is_store && a.irregular == 0 && a.runs_along(s_.lanes) &&
+                a.traffic > static_cast<double>(16 * bytes_ahead))
+                s_.prefetched.push_back({a.buffer, *a.at, bytes_ahead / a.bytes});
     }
 
     const survey& facts_;

@@ -209,9 +209,9 @@ void merge(kernel& k, variable slow, variable fast) {
 bool is_floating_sum(const kernel& k, const loop& l) {
     const value& merge = k.values[l.merge[0]];
     return l.how.order == ordering::commutative && l.merge.size() == 1 && is_floating(merge.type) &&
-           merge.code == opcode::elementwise && static_cast<op>(merge.immediate) == op::add &&
-           std::ranges::all_of(merge.operands,
-                               [&](value_id id) { return k.values[id].code == opcode::placeholder; });
+           merge.is(op::add) && std::ranges::all_of(merge.operands, [&](value_id id) {
+               return k.values[id].code == opcode::placeholder;
+           });
 }
 
 void merge_variables(kernel& k) {

@@ -76,6 +76,10 @@ struct value {
     std::int64_t limit = 0; ///< an atom lies in [0, limit)
     variable_set depends = 0;
 
+    [[nodiscard]] bool is(op operation) const {
+        return code == opcode::elementwise && static_cast<op>(immediate) == operation;
+    }
+
     /// Of a constant.
     [[nodiscard]] scalar number() const {
         scalar result;

@@ -95,8 +95,14 @@ struct schedule {
     variable unrolled = no_variable;
     int unroll = 1;
 
+    /// How far the loops are unrolled that are too long to unroll wholly. 0 leaves it to the driver.
+    int trips_at_once = 0;
+
     /// Short loops and small strides are written into the source.
     bool specialised = false;
+
+    /// A large kernel pairs two lists, so that arithmetic bounds it and memory does not.
+    bool pairs_points = false;
 
     /// Streamed loads bypass the first-level cache, to leave it to a table.
     bool bypass_cache = false;

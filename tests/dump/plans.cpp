@@ -82,6 +82,16 @@ TEST_CASE("a profile chooses the schedule") {
     CHECK(occurrences(source_for("cpu"), "kernel void") == 1);
 }
 
+TEST_CASE("a GPU prefetches only where its threads wait, and only long streams") {
+    const auto prefetches = [](const char* text, const char* input) {
+        return occurrences(tool::execute({text, {input}, "nvidia"}).text, "prefetched") != 0;
+    };
+    CHECK(prefetches("cumsum(a)", "a=f32[1<<24]"));
+    CHECK(prefetches("a - mean(a, 1, keepdims)", "a=f32[8192,4096]"));
+    CHECK_FALSE(prefetches("a - mean(a, 1, keepdims)", "a=f32[64,4096]"));
+    CHECK_FALSE(prefetches("sum(a)", "a=f32[1<<24]"));
+}
+
 TEST_CASE("a complex result is shown as its two parts") {
     check_says(planned("a * a, b + 1", "a=c64[4] b=f32[4]"), tool::success,
                {"real(result[0]) = subtract", "imag(result[0]) = add", "result[1] = add",

@@ -1,0 +1,76 @@
+// Shortcuts that only some schedules take give the answers of the plain form.
+#include "support.hpp"
+
+#include <algorithm>
+
+using namespace support;
+
+TEST_CASE("a division by a power of a root keeps its overflows, zeros and NaNs, in every lane") {
+    // The roots of the extreme values are exact, so a subnormal divisor is the same on every device.
+    const std::vector<float> radicands{0.0F,     3.0F,     0x1p-148F, 0.7F,    0x1p-100F, 0x1p-90F,
+                                       0x1p-66F, 0x1p-64F, 1e9F,      0x1p62F, 0x1p64F,   0x1p90F,
+                                       0x1p126F, inf32,    nan32,     -2.0F,   -0.0F};
+    const dims rows{301};
+    const auto for_rows = [&](const std::function<float(float)>& of) {
+        return tabulate<float>(rows, [&](const dims& i) {
+            return of(i[0] < 100 ? 1.5F + static_cast<float>(i[0]) : radicands[i[0] % radicands.size()]);
+        });
+    };
+    const auto r =
+        for_rows([](float x) { return x; }).upload()(whole, fl::newaxis) * fl::eval(fl::ones<float>(200));
+    constexpr float w = 0x1p-20F;
+    constexpr double ulps = 0x1p-23;
+    check_together(
+        is(fl::max(w / fl::sqrt(r), 1), for_rows([](float x) { return w / std::sqrt(x); })).within(6 * ulps),
+        is(fl::max(w / fl::square(fl::sqrt(r)), 1),
+           for_rows([](float x) { return w / (std::sqrt(x) * std::sqrt(x)); }))
+            .within(9 * ulps),
+        is(fl::max(w / (r * fl::sqrt(r)), 1), for_rows([](float x) { return w / (x * std::sqrt(x)); }))
+            .within(9 * ulps));
+}
+
+TEST_CASE("strict mode divides by a root as written") {
+    const fl::array<float> x = fl::arange<float>(512);
+    const auto potential = fl::sum(1 / fl::sqrt(x + x(whole, fl::newaxis)), 1);
+    const auto has_shortcut = [&] { return fl::dump(potential).find("rsqrt") != std::string::npos; };
+    CHECK(has_shortcut() == fl::detail::current_profile().gpu);
+    fl::set_strict_math(true);
+    CHECK_FALSE(has_shortcut());
+    fl::set_strict_math(false);
+}
+
+TEST_CASE_TEMPLATE("short rows that all points share may start anywhere", T, float, double) {
+    const auto points = scrambled({300, 8}, 9);
+    const auto centres = scrambled({70, 12}, 9, 2);
+    const fl::array<T> p = fl::cast<T>(points.upload());
+    const fl::array<T> c = fl::cast<T>(centres.upload());
+    for (const int first : {0, 1, 4}) {
+        const auto nearest = tabulate<T>(300, [&](const dims& i) {
+            int least = 1 << 20;
+            for (int centre = 0; centre < 70; ++centre) {
+                int distance = 0;
+                for (int k = 0; k < 8; ++k)
+                    distance += std::abs(points[{i[0], k}] - centres[{centre, first + k}]);
+                least = std::min(least, distance);
+            }
+            return static_cast<T>(least);
+        });
+        check(is(fl::min(fl::sum(fl::abs(p(whole, fl::newaxis) - c(whole, slice(first, first + 8))), 2), 1),
+                 nearest));
+    }
+}
+
+TEST_CASE("compress keeps the order at every density") {
+    fl::detail::device_profile profile = fl::detail::current_profile();
+    profile.shuffles = profile.gpu;
+    const scoped_profile with_shuffles(profile);
+    const auto values = scrambled(40'004, 100);
+    const auto a = values.upload();
+    for (const int percent : {1, 50, 70, 100}) {
+        table<int> kept;
+        std::ranges::copy_if(values.values, std::back_inserter(kept.values),
+                             [&](int v) { return v < percent; });
+        kept.shape = dims(kept.values.size());
+        check(is(fl::compress(a, a < percent), kept));
+    }
+}
