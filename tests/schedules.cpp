@@ -74,3 +74,30 @@ TEST_CASE("compress keeps the order at every density") {
         check(is(fl::compress(a, a < percent), kept));
     }
 }
+
+TEST_CASE_TEMPLATE("rows that start anywhere in a cache line are stored whole, and no further", T, float,
+                   double) {
+    fl::detail::device_profile profile = fl::detail::miniature(fl::detail::current_profile());
+    const scoped_profile small_cache(profile);
+    constexpr std::int64_t rows = 70;
+    // An odd pitch starts the rows at every lane.
+    for (const std::int64_t columns : {64, 65, 79}) {
+        const auto values = scrambled({rows, columns}, 100);
+        const auto flipped = scrambled({columns, rows}, 100, 2);
+        const fl::array<T> a = fl::cast<T>(values.upload());
+        const fl::array<T> b = fl::cast<T>(flipped.upload());
+        const dims padded{rows, (columns + 4) | 1};
+        const auto inside_margins = [&](const std::function<int(std::int64_t, std::int64_t)>& of) {
+            return tabulate<T>(padded, [&](const dims& i) {
+                return static_cast<T>(i[1] >= 1 && i[1] <= columns ? of(i[0], i[1] - 1) : -1);
+            });
+        };
+        fl::array<T> target = fl::full<T>(padded, -1);
+        target(whole, slice(1, columns + 1)) = a * 2;
+        check(is(target, inside_margins([&](auto y, auto x) { return 2 * values[{y, x}]; })));
+        target(whole, slice(1, columns + 1)) = a + fl::transpose(b);
+        check(is(target, inside_margins([&](auto y, auto x) { return values[{y, x}] + flipped[{x, y}]; })));
+        const bool realigns = fl::dump(a + fl::transpose(b)).find("rows realigned") != std::string::npos;
+        CHECK(realigns == (profile.pocl && !profile.gpu && columns != 64));
+    }
+}

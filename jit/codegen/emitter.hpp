@@ -33,6 +33,7 @@ private:
         names valid;           ///< a condition for each run; empty text where it always holds
         std::string count;     ///< of a partial unit whose lanes start at starts[0]; otherwise empty
         std::string repeats{}; ///< how many of the first lanes an earlier unit has covered; may be empty
+        std::string moved{};   ///< of a realigned unit: its aligned start, less the one that fits the row
 
         [[nodiscard]] bool is_full() const;
         [[nodiscard]] std::string index(int lane) const;
@@ -86,6 +87,7 @@ private:
     void bind_variable(variable v, const std::string& text);
     void bind_checked_lanes(const std::string& unit);
     void with_unit(const std::string& unit, const action& body);
+    void bind_realigned_lanes(const std::string& unit);
     void with_whole_unit(const std::string& unit, const action& body);
     void with_partial_unit(const std::string& unit, const action& body);
     std::string loop_end(const std::string& wanted, const std::string& limit);

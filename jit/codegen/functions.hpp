@@ -45,6 +45,9 @@ public:
     std::string store_chosen(dtype type, dtype index, int width);
     /// (value, pointer): goes around the cache. Needs clang.
     std::string store_streaming(dtype type, int width);
+    /// (value, pointer, shift): the same, but a unit that belongs `shift` elements further on stores only the
+    /// lanes that the two places share.
+    std::string store_realigned(dtype type, int width);
     /// (pointer): a hint, harmless at any address on a CPU. Needs clang or PTX.
     std::string prefetch();
     /// (pointer): 16 bytes that will not be read again. Needs PTX.

@@ -156,6 +156,19 @@ std::string function_library::store_streaming(dtype type, int width) {
                               stored_name(type), width, vector_to("p", "v", type, width)));
 }
 
+// A line that takes both kinds of store costs some 200 ns, so the ends of a row touch only their own lines.
+std::string function_library::store_realigned(dtype type, int width) {
+    const std::string whole = store_streaming(type, width);
+    return define("store_realigned_" + stored_name(type, width),
+                  fmt::format("void $name({0}{1} v, global {0}* p, int shift) {{\n"
+                              "    if (shift == 0)\n"
+                              "        return {2}(v, p);\n"
+                              "    const union {{ {0}{1} all; {0} each[{1}]; }} lanes = {{v}};\n"
+                              "    for (int i = max(shift, 0); i < min({1} + shift, {1}); ++i)\n"
+                              "        p[i] = lanes.each[i];\n}}",
+                              stored_name(type), width, whole));
+}
+
 // PoCL's own prefetch() does nothing.
 // Into the second-level cache, which can wait for more lines at once than the first.
 std::string function_library::prefetch() {

@@ -141,9 +141,24 @@ void emitter::bind_checked_lanes(const std::string& unit) {
     scopes_.back().bound |= bit(s_.lanes);
 }
 
+void emitter::bind_realigned_lanes(const std::string& unit) {
+    const store& aligned = k_.stores[0];
+    const std::string row = index_text(affine(aligned.at).add(affine::of(s_.lanes), -1), aligned.buffer);
+    const std::string wanted =
+        index_name(fmt::format("{} * {} - (({}) & {})", unit, s_.width, row, s_.width - 1), 1, "wanted");
+    const std::string first = index_name(
+        fmt::format("min(max({1}, ({0})0), ({0})({2} - {3}))", index_, wanted, extent(s_.lanes), s_.width), 1,
+        "first");
+    scopes_.back().lanes = {s_.lanes, s_.width, s_.run, {first},
+                            {},       {},       {},     fmt::format("{} - {}", wanted, first)};
+    scopes_.back().bound |= bit(s_.lanes);
+}
+
 void emitter::with_whole_unit(const std::string& unit, const action& body) {
     if (s_.width == 1) {
         bind_variable(s_.lanes, unit);
+    } else if (s_.realigns) {
+        bind_realigned_lanes(unit);
     } else if (s_.separate_tail || s_.overlaps) {
         std::string first = fmt::format("{} * {}", unit, s_.width);
         if (!s_.separate_tail)

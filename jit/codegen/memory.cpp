@@ -82,20 +82,23 @@ std::string emitter::pointer_to(std::int64_t buffer, dtype type, const affine& a
     return fmt::format("{} + ({})", start, lane_address(locate(at, buffer), lane));
 }
 
-// A unit that overlaps the one before may begin before the tile does, so the copy starts a unit early.
+// A unit that was moved back may begin before the tile does, so the copy has room for one more unit.
 void emitter::stage_tile() {
     const variable x = s_.order[0];
     const variable y = s_.order[1];
     for (const value_id id : s_.staged) {
         const std::string tile = fresh("tile");
-        const std::string left =
-            index_name(fmt::format("({} - 1) * {}", tile_origin_[0], s_.width), 1, "left");
+        const std::string left = index_name(fmt::format("min(({0} - 1) * {1}, ({2})({3} - {1}))",
+                                                        tile_origin_[0], s_.width, index_, extent(x)),
+                                            1, "left");
         const auto end = [&](variable v, const std::string& wanted) {
             return index_name(fmt::format("min({}, ({}){})", wanted, index_, extent(v)), 1, "end");
         };
         const std::string last_x = end(x, fmt::format("{} + {}", left, (s_.tile_x + 1) * s_.width));
         const std::string first_x =
-            index_name(fmt::format("min({} + {}, {} - {})", left, s_.width, last_x, s_.width), 1, "begin");
+            index_name(s_.realigns ? fmt::format("max({}, ({})0)", left, index_)
+                                   : fmt::format("min({} + {}, {} - {})", left, s_.width, last_x, s_.width),
+                       1, "begin");
         const std::string last_y = end(y, fmt::format("{} + {}", tile_origin_[1], s_.tile_y));
         // The padding spreads a column of the tile over all the sets of the cache.
         code_.line("{} {}[{}][{}];", register_name(k_.values[id].type), tile, (s_.tile_x + 1) * s_.width,
@@ -214,6 +217,9 @@ void emitter::write(const store& s, const std::string& text) {
     if (!lanes.count.empty())
         return code_.line("{}({}, {} + ({}), {});", functions_.store_first(type, lanes.width),
                           to_stored(text, type, lanes.width), buffer, lane_address(a, 0), lanes.count);
+    if (s_.realigns)
+        return code_.line("{}({}, {} + ({}), {});", functions_.store_realigned(type, lanes.width), text,
+                          buffer, lane_address(a, 0), lanes.moved);
     if (s_.streams_stores)
         return code_.line("{}({}, {} + ({}));", functions_.store_streaming(type, lanes.width), text, buffer,
                           lane_address(a, 0));

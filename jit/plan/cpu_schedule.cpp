@@ -89,14 +89,25 @@ void stage_transposed_loads(const survey& facts, schedule& s) {
 }
 
 /// An ordinary store reads its cache line first. That is wasted on a result which will not stay in the cache.
-bool should_stream_stores(const survey& facts, const schedule& s) {
+void stream_stores(const survey& facts, schedule& s) {
+    const kernel& k = facts.k;
     const auto fills_lines = [&](const memory_access& a) {
-        return !a.is_store ||
-               (a.runs_along(s.lanes) && is_aligned(*a.at, s.lanes, s.width) && a.bytes * s.width >= 64 &&
-                a.traffic > static_cast<double>(facts.profile.cache_bytes));
+        return !a.is_store || (a.runs_along(s.lanes) && a.bytes * s.width >= 64 &&
+                               a.traffic > static_cast<double>(facts.profile.cache_bytes));
     };
-    return facts.profile.pocl && s.width > 1 && facts.may_repeat_points() &&
-           std::ranges::all_of(facts.accesses, fills_lines);
+    if (!facts.profile.pocl || s.width == 1 || !facts.may_repeat_points() ||
+        !std::ranges::all_of(facts.accesses, fills_lines))
+        return;
+    if (std::ranges::all_of(k.stores,
+                            [&](const store& each) { return is_aligned(each.at, s.lanes, s.width); })) {
+        s.streams_stores = s.separate_tail = true;
+        s.overlaps = false;
+        return;
+    }
+    // The ends of a realigned row are slow, so it has to be long.
+    constexpr std::int64_t long_row = 2048;
+    s.streams_stores = s.realigns = k.inner.empty() && s.tile_x != 0 && s.overlaps &&
+                                    k.extent(s.lanes) >= std::min(facts.profile.grain, long_row);
 }
 
 /// How many elements further on `a` will be soon: in the next row of a strip, the next tile, or the next row
@@ -149,11 +160,7 @@ schedule cpu_schedule(const survey& facts) {
     choose_lanes(facts, s);
     choose_tile(facts, s);
     stage_transposed_loads(facts, s);
-    s.streams_stores = should_stream_stores(facts, s);
-    if (s.streams_stores) { // they must be aligned
-        s.overlaps = false;
-        s.separate_tail = true;
-    }
+    stream_stores(facts, s);
     prefetch_streams(facts, s);
     consider_splitting(facts, s);
     return s;

@@ -25,7 +25,8 @@ device_profile miniature(device_profile profile) {
 }
 
 std::int64_t schedule::units(const kernel& k, variable v) const {
-    return ceil_div(k.extent(v), v == lanes ? width : v == unrolled ? unroll : 1);
+    const bool has_extra = v == lanes && realigns;
+    return ceil_div(k.extent(v), v == lanes ? width : v == unrolled ? unroll : 1) + (has_extra ? 1 : 0);
 }
 
 schedule choose_schedule(const kernel& k, const device_profile& profile) {
@@ -62,6 +63,7 @@ std::string describe(const kernel& k, const schedule& s) {
     mention(s.product && s.product->matrix_cores, "matrix cores");
     mention(s.product && s.product->symmetric, "symmetric");
     mention(!s.staged.empty(), "staged");
+    mention(s.realigns, "rows realigned");
     mention(!s.prefetched.empty(), "prefetched");
     mention(s.unroll > 1, fmt::format("unrolled {} times", s.unroll));
     mention(k.scatter == scatter_method::serial, "serial updates");

@@ -90,6 +90,9 @@ struct schedule {
     std::vector<lookahead> prefetched;
     /// Stores go around the cache, which they would only flush.
     bool streams_stores = false;
+    /// The units that store are moved back in each row to start on a cache line, as those stores need. A row
+    /// then has one unit more, and its first and last store only some lanes.
+    bool realigns = false;
 
     /// An outer variable of which each thread takes `unroll` consecutive values.
     variable unrolled = no_variable;
