@@ -119,9 +119,8 @@ void emitter::product_writer::add_term(accumulator& a) {
     const value& term = k_.values[a.of->elements[0]];
     const auto operation = static_cast<op>(term.immediate);
     const bool fuses = e_.contracts_ && is_floating_sum(k_, *a.of) && a.of->step == a.of->merge &&
-                       term.code == opcode::elementwise &&
-                       (operation == op::multiply || operation == op::square) &&
-                       (term.depends & bit(row_)) != 0 && (term.depends & bit(column_)) != 0;
+                       (term.is(op::multiply) || term.is(op::square)) && (term.depends & bit(row_)) != 0 &&
+                       (term.depends & bit(column_)) != 0;
     if (!fuses)
         return e_.accumulate(a);
     const std::string product =

@@ -81,6 +81,7 @@ term scalar_fill(const term& fill, dtype type, const char* caller) {
     return cast(fill, type);
 }
 
+/// Fuses with whatever reads it, but every element reads all the parts, so it suits only a few.
 term join_by_selecting(std::span<const term> parts, std::size_t axis, const dims& shape) {
     term joined;
     const term along = make_iota(shape[axis], axis, shape.size(), index_type(shape[axis]));

@@ -69,9 +69,7 @@ private:
                 return term.coefficient == other.coefficient && reflects(term.atom, other.atom);
             });
         };
-        const bool commutes =
-            a.code == opcode::elementwise &&
-            (static_cast<op>(a.immediate) == op::multiply || static_cast<op>(a.immediate) == op::add);
+        const bool commutes = a.is(op::multiply) || a.is(op::add);
         return a.code == b.code && a.code != opcode::loop && a.type == b.type && a.immediate == b.immediate &&
                a.at.offset == b.at.offset && a.at.terms.size() == b.at.terms.size() &&
                std::ranges::all_of(a.at.terms, has_image) &&

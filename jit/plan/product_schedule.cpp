@@ -96,8 +96,7 @@ private:
         const value& term = k_.values[l.elements[0]];
         const value_list sides{p_.operands.left[0], p_.operands.right[0]};
         return profile_.matrix_cores && k_.passes.size() == 1 && is_floating_sum(k_, l) &&
-               l.step == l.merge && term.type == dtype::f64 && term.code == opcode::elementwise &&
-               static_cast<op>(term.immediate) == op::multiply &&
+               l.step == l.merge && term.type == dtype::f64 && term.is(op::multiply) &&
                std::ranges::is_permutation(term.operands, sides);
     }
 

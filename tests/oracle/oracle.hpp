@@ -79,6 +79,8 @@ using step = std::function<std::vector<cell>(const std::vector<cell>&)>;
 
 /// The shape that is left of `shape`.
 dims reduced_shape(const dims& shape, const dims& axes, bool keep);
+/// For each element of a reduction's result, the positions of the elements that make it, in row-major order.
+std::vector<std::vector<std::size_t>> rows_of(const dims& shape, const dims& axes);
 array reduce(reduction which, const array& a, const dims& axes, bool keep, double ddof);
 array accumulate(reduction which, const array& a, optional_axis axis);
 /// In row-major order, which for an associative and exact step is what any tree gives too.

@@ -9,15 +9,6 @@ namespace {
 
 using row = std::vector<cell>;
 
-/// For each element of a reduction's result, the positions of the elements that make it, in row-major order.
-std::vector<std::vector<std::size_t>> rows_of(const dims& shape, const dims& axes) {
-    const array owners = sequence(reduced_shape(shape, axes, true));
-    std::vector<std::vector<std::size_t>> rows(owners.cells.size());
-    for (std::int64_t position = 0; position < size_of(shape); ++position)
-        rows[bits_of(owners.at(unravel(position, shape)).low)].push_back(position);
-    return rows;
-}
-
 bool is_nan_form(reduction which) {
     return which >= reduction::nansum;
 }
@@ -165,6 +156,14 @@ dims reduced_shape(const dims& shape, const dims& axes, bool keep) {
     for (const std::int64_t axis : axes)
         kept[axis] = 1;
     return keep ? kept : picked(shape, axes_of(shape.size(), axes));
+}
+
+std::vector<std::vector<std::size_t>> rows_of(const dims& shape, const dims& axes) {
+    const array owners = sequence(reduced_shape(shape, axes, true));
+    std::vector<std::vector<std::size_t>> rows(owners.cells.size());
+    for (std::int64_t position = 0; position < size_of(shape); ++position)
+        rows[bits_of(owners.at(unravel(position, shape)).low)].push_back(position);
+    return rows;
 }
 
 array reduce(reduction which, const array& a, const dims& axes, bool keep, double ddof) {

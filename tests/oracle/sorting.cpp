@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace oracle {
 namespace {
@@ -17,17 +18,13 @@ bool precedes_by_sign(const cell& a, const cell& b) {
 }
 
 array stable_order(const array& a, std::size_t axis, bool (*before)(const cell&, const cell&)) {
-    const array positions = sequence(a.shape);
-    array order{dtype::i64, a.shape, positions.cells};
-    const dims rows = changed(a.shape, axis, 1);
-    for (std::int64_t row = 0; row < size_of(rows); ++row) {
-        const auto at = [&, first = unravel(row, rows)](std::int64_t i) { return changed(first, axis, i); };
-        std::vector<std::pair<cell, std::int64_t>> items;
-        for (std::int64_t i = 0; i < a.shape[axis]; ++i)
-            items.emplace_back(a.at(at(i)), i);
-        std::ranges::stable_sort(items, before, &std::pair<cell, std::int64_t>::first);
-        for (std::int64_t i = 0; i < a.shape[axis]; ++i)
-            order.cells[bits_of(positions.at(at(i)).low)] = exactly(dtype::i64, items[i].second);
+    array order{dtype::i64, a.shape, a.cells};
+    for (const auto& positions : rows_of(a.shape, static_cast<std::int64_t>(axis))) {
+        std::vector<std::int64_t> ranked(positions.size());
+        std::iota(ranked.begin(), ranked.end(), 0);
+        std::ranges::stable_sort(ranked, before, [&](std::int64_t i) { return a.cells[positions[i]]; });
+        for (std::size_t i = 0; i < positions.size(); ++i)
+            order.cells[positions[i]] = exactly(dtype::i64, ranked[i]);
     }
     return order;
 }

@@ -56,6 +56,7 @@ place stored(generator& g, const oracle::array& contents);
 std::optional<place> window_on(generator& g, variable& owner, const dims& shape);
 value leaf(generator& g, const dims& shape);
 value weak(const oracle::cell& number);
+value whole_number(std::int64_t number);
 /// A scalar that may be assigned to `type`.
 value scalar_for(generator& g, dtype type);
 attempt generated(generator& g, const dims& shape, int depth);

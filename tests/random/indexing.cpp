@@ -19,10 +19,6 @@ index_mode random_mode(dice& d) {
     return static_cast<index_mode>(d.drifting(4) % 3);
 }
 
-value whole_number(std::int64_t number) {
-    return weak(oracle::exactly(dtype::i64, number));
-}
-
 value stored_integers(generator& g, const dims& shape, std::int64_t low, std::int64_t high) {
     const dtype type = random_integer_type(g.d);
     return g.p.read(stored(g, random_integers(g.data, type, shape, low, high)));

@@ -98,6 +98,10 @@ value weak(const oracle::cell& number) {
             weak_scalar(number)};
 }
 
+value whole_number(std::int64_t number) {
+    return weak(oracle::exactly(dtype::i64, number));
+}
+
 value scalar_for(generator& g, dtype type) {
     const oracle::cell number = random_cell(g.data, type, random_flavour(g.data));
     if (type == dtype::b8 || g.d.chance(50))

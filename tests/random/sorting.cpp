@@ -62,8 +62,7 @@ attempt binned(generator& g, const dims& shape, int depth) {
             fd::histogram(source.term, edges.term, {}),
             totals(bins_of(source.expected, edges.expected), oracle::sequence(1, 1), dtype::i64));
     }
-    const value bins =
-        apply(g, op::mod, cast(g, source, dtype::i32), weak(oracle::exactly(dtype::i64, shape[0])));
+    const value bins = apply(g, op::mod, cast(g, source, dtype::i32), whole_number(shape[0]));
     if (!bins.expected.is_exact())
         return {};
     const value weights = expression(g, source.shape(), depth);
