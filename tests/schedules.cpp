@@ -5,6 +5,26 @@
 
 using namespace support;
 
+namespace {
+
+/// A sum along the rows that adds nothing but zeros to their last element.
+template <class E>
+auto last_by_summing(const E& rows) {
+    const std::int64_t length = rows.shape()[1];
+    return fl::sum(fl::select(fl::arange<int>(length) == length - 1, rows, 0), 1);
+}
+
+template <class E>
+bool mentions(const E& e, std::string_view text) {
+    return fl::dump(e).find(text) != std::string::npos;
+}
+
+bool on_gpu() {
+    return fl::detail::current_profile().gpu;
+}
+
+} // namespace
+
 TEST_CASE("a division by a power of a root keeps its overflows, zeros and NaNs, in every lane") {
     // The roots of the extreme values are exact, so a subnormal divisor is the same on every device.
     const std::vector<float> radicands{0.0F,     3.0F,     0x1p-148F, 0.7F,    0x1p-100F, 0x1p-90F,
@@ -20,22 +40,60 @@ TEST_CASE("a division by a power of a root keeps its overflows, zeros and NaNs, 
         for_rows([](float x) { return x; }).upload()(whole, fl::newaxis) * fl::eval(fl::ones<float>(200));
     constexpr float w = 0x1p-20F;
     constexpr double ulps = 0x1p-23;
+    CHECK(mentions(last_by_summing(w / fl::square(fl::sqrt(r))), "rsqrt") == on_gpu());
     check_together(
-        is(fl::max(w / fl::sqrt(r), 1), for_rows([](float x) { return w / std::sqrt(x); })).within(6 * ulps),
-        is(fl::max(w / fl::square(fl::sqrt(r)), 1),
+        is(last_by_summing(w / fl::sqrt(r)), for_rows([](float x) { return w / std::sqrt(x); }))
+            .within(6 * ulps),
+        is(last_by_summing(w / fl::square(fl::sqrt(r))),
            for_rows([](float x) { return w / (std::sqrt(x) * std::sqrt(x)); }))
             .within(9 * ulps),
-        is(fl::max(w / (r * fl::sqrt(r)), 1), for_rows([](float x) { return w / (x * std::sqrt(x)); }))
+        is(last_by_summing(w / (r * fl::sqrt(r))), for_rows([](float x) { return w / (x * std::sqrt(x)); }))
             .within(9 * ulps));
+}
+
+TEST_CASE(
+    "a double's division by the cube of a root keeps its accuracy and extremes, and by a root is exact") {
+    const std::vector<double> extremes{0.0,     -0.0,    0x1p-1074, 0x1p-700, 0x1p-514, 0x1p-512,
+                                       0x1p510, 0x1p512, 0x1p690,   inf32,    nan32,    -2.0};
+    const auto for_rows = [&](const std::function<double(double)>& of) {
+        return tabulate<double>(3001, [&](const dims& i) {
+            const auto at = static_cast<int>(i[0]);
+            return of(at < 2800 ? std::ldexp(1 + at * 0.001073, at % 1000 - 500)
+                                : extremes[at % 13 % extremes.size()]);
+        });
+    };
+    const auto r =
+        for_rows([](double x) { return x; }).upload()(whole, fl::newaxis) * fl::eval(fl::ones<double>(200));
+    constexpr double w = 0x1p-40;
+    const auto force = last_by_summing(w / (r * fl::sqrt(r)));
+    CHECK(mentions(force, "rsqrt") == on_gpu());
+    check(is(force, for_rows([](double x) { return w / (x * std::sqrt(x)); })).within(9 * 0x1p-52));
+    check(is(last_by_summing(w / fl::sqrt(r)), for_rows([](double x) { return w / std::sqrt(x); })));
+}
+
+TEST_CASE("a division by a root that is compared has one value in all kernels") {
+    const fl::array<float> x = 1 + fl::arange<float>(512) / 512;
+    const auto r = x(whole, fl::newaxis) + x;
+    const auto e = 1 / (r * fl::sqrt(r));
+    const auto is_greatest = e == fl::max(e, 0, fl::keepdims);
+    check(is(fl::sum(fl::select(is_greatest, 1.0F, 0.0F)), 512.0F));
+    check(is(fl::sum(fl::eval(is_greatest)), 512));
+}
+
+TEST_CASE("a stencil runs in groups of one") {
+    fl::detail::device_profile profile = fl::detail::miniature(fl::detail::current_profile());
+    profile.max_group = 1;
+    const scoped_profile tiny_groups(profile);
+    const auto a = counting({100, 100});
+    check(is(a(slice(1, 100)) - a(slice(0, 99)), tabulate<int>({99, 100}, [](const dims&) { return 100; })));
 }
 
 TEST_CASE("strict mode divides by a root as written") {
     const fl::array<float> x = fl::arange<float>(512);
     const auto potential = fl::sum(1 / fl::sqrt(x + x(whole, fl::newaxis)), 1);
-    const auto has_shortcut = [&] { return fl::dump(potential).find("rsqrt") != std::string::npos; };
-    CHECK(has_shortcut() == fl::detail::current_profile().gpu);
+    CHECK(mentions(potential, "rsqrt") == on_gpu());
     fl::set_strict_math(true);
-    CHECK_FALSE(has_shortcut());
+    CHECK_FALSE(mentions(potential, "rsqrt"));
     fl::set_strict_math(false);
 }
 
@@ -97,7 +155,7 @@ TEST_CASE_TEMPLATE("rows that start anywhere in a cache line are stored whole, a
         check(is(target, inside_margins([&](auto y, auto x) { return 2 * values[{y, x}]; })));
         target(whole, slice(1, columns + 1)) = a + fl::transpose(b);
         check(is(target, inside_margins([&](auto y, auto x) { return values[{y, x}] + flipped[{x, y}]; })));
-        const bool realigns = fl::dump(a + fl::transpose(b)).find("rows realigned") != std::string::npos;
-        CHECK(realigns == (profile.pocl && !profile.gpu && columns != 64));
+        CHECK(mentions(a + fl::transpose(b), "rows realigned") ==
+              (profile.pocl && !profile.gpu && columns != 64));
     }
 }

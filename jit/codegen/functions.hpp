@@ -29,8 +29,8 @@ public:
 
     /// (mask): the bitwise or of its lanes.
     std::string or_lanes(dtype type, int width);
-    /// (x): 1 / sqrt(x) within 2 ulps, for float in [2^-64, 2^64).
-    std::string reciprocal_root(int width);
+    /// (x): 1 / sqrt(x) within 2 ulps, for x in the middle half of its type's exponents.
+    std::string reciprocal_root(dtype type, int width);
     /// (pointer, count): the first `count` elements; the last is repeated in the other lanes.
     std::string load_first(dtype type, int width);
     /// (value, pointer, count)

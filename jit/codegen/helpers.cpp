@@ -161,8 +161,10 @@ std::string function_library::store_realigned(dtype type, int width) {
     const std::string whole = store_streaming(type, width);
     return define("store_realigned_" + stored_name(type, width),
                   fmt::format("void $name({0}{1} v, global {0}* p, int shift) {{\n"
-                              "    if (shift == 0)\n"
-                              "        return {2}(v, p);\n"
+                              "    if (shift == 0) {{\n"
+                              "        {2}(v, p);\n"
+                              "        return;\n"
+                              "    }}\n"
                               "    const union {{ {0}{1} all; {0} each[{1}]; }} lanes = {{v}};\n"
                               "    for (int i = max(shift, 0); i < min({1} + shift, {1}); ++i)\n"
                               "        p[i] = lanes.each[i];\n}}",
@@ -192,15 +194,21 @@ std::string function_library::load_within_vector(dtype type) {
                                   : "i % 4 == 0 ? v.s0 : i % 4 == 1 ? v.s1 : i % 4 == 2 ? v.s2 : v.s3"));
 }
 
-// NVIDIA's own rsqrt spends three of its four instructions on subnormals.
-std::string function_library::reciprocal_root(int width) {
+// NVIDIA's own rsqrt spends instructions and a branch on extreme values. The estimate for a double has some
+// 20 bits, which one step of the third order triples.
+std::string function_library::reciprocal_root(dtype type, int width) {
     if (!profile_.has_ptx)
         return "rsqrt";
-    const std::string type = stored_name(dtype::f32, width);
+    const std::string vector = stored_name(type, width);
     const std::string body =
-        width > 1 ? fmt::format("return ({0})({1}(x.lo), {1}(x.hi));", type, reciprocal_root(width / 2))
-                  : "asm(\"rsqrt.approx.ftz.f32 %0, %0;\" : \"+f\"(x));\n    return x;";
-    return define("reciprocal_root_" + type, fmt::format("{0} $name({0} x) {{\n    {1}\n}}", type, body));
+        width > 1
+            ? fmt::format("return ({0})({1}(x.lo), {1}(x.hi));", vector, reciprocal_root(type, width / 2))
+        : type == dtype::f32 ? "asm(\"rsqrt.approx.ftz.f32 %0, %0;\" : \"+f\"(x));\n    return x;"
+                             : "double y;\n"
+                               "    asm(\"rsqrt.approx.ftz.f64 %0, %1;\" : \"=d\"(y) : \"d\"(x));\n"
+                               "    const double error = fma(y * y, -x, 1.0);\n"
+                               "    return fma(y * error, fma(error, 0.375, 0.5), y);";
+    return define("reciprocal_root_" + vector, fmt::format("{0} $name({0} x) {{\n    {1}\n}}", vector, body));
 }
 
 std::string function_library::load_once() {

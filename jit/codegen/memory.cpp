@@ -148,6 +148,8 @@ std::optional<std::string> emitter::load_from_short_row(const value& v) {
     if (step == v.at.terms.end())
         return std::nullopt;
     const affine row = affine(v.at).add(affine::of(step->atom), -1);
+    if ((k_.depends(row) & bit(step->atom)) != 0) // through a quotient, so the row has gaps
+        return std::nullopt;
     return fmt::format("{}({}, {})", functions_.load_within_vector(v.type),
                        pointer_to(v.immediate, v.type, row, 0), name(step->atom));
 }

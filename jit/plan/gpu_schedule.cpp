@@ -31,7 +31,7 @@ public:
 
     schedule run() {
         s_.bypass_cache = facts_.profile.has_ptx && facts_.large && facts_.looks_up();
-        s_.pairs_points = facts_.large && !k_.inner.empty() && facts_.streams.empty();
+        s_.bound_by_arithmetic = facts_.large && !k_.inner.empty() && facts_.streams.empty();
         s_.along = facts_.prefers_along(9);
         if (k_.inner.empty())
             map();
@@ -72,11 +72,12 @@ private:
     /// Whether a scan packs elements, and keeps so many that closing up its stores matters more than loading
     /// in vectors.
     [[nodiscard]] bool packs_densely() const {
+        constexpr double dense_share = 0.6;
         const store& first = k_.stores[0];
         const bool may_interleave = facts_.large && facts_.profile.shuffles && is_in_runs(k_.inner[0]);
         return first.scatters &&
                (!may_interleave ||
-                static_cast<double>(k_.footprint_of(first.at).highest()) > 0.6 * facts_.work);
+                static_cast<double>(k_.footprint_of(first.at).highest()) > dense_share * facts_.work);
     }
 
     void contiguous_lanes(variable v, int width) {
@@ -135,7 +136,7 @@ private:
         const std::int64_t threads = k_.extent(v) + *s_.lead;
         if (facts_.work >= 4 * busy_) // the larger the patch, the less of it is rim
             s_.group = std::min(512, facts_.profile.max_group);
-        s_.tile_x = std::min(s_.group / 4, 128);
+        s_.tile_x = std::clamp(s_.group / 4, 1, 128);
         while (s_.tile_x > warp && 8 * round_up(threads, s_.tile_x) > 9 * threads)
             s_.tile_x /= 2;
         s_.tile_y = s_.group / s_.tile_x;
@@ -229,7 +230,7 @@ private:
         if (facts_.sequential || facts_.ordered || !k_.scans.empty())
             return;
         const double threads = facts_.rows / s_.width;
-        if (s_.pairs_points) // small groups share out the arithmetic more evenly
+        if (s_.bound_by_arithmetic) // small groups share out the arithmetic more evenly
             s_.group = std::min(s_.group, 128);
         const int beside =
             std::min(pairs ? 8 : warp,

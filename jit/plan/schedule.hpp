@@ -104,8 +104,8 @@ struct schedule {
     /// Short loops and small strides are written into the source.
     bool specialised = false;
 
-    /// A large kernel pairs two lists, so that arithmetic bounds it and memory does not.
-    bool pairs_points = false;
+    /// A large reduction that streams nothing from memory, such as one over all pairs of two lists.
+    bool bound_by_arithmetic = false;
 
     /// Streamed loads bypass the first-level cache, to leave it to a table.
     bool bypass_cache = false;

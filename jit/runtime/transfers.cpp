@@ -11,7 +11,8 @@ namespace fusel::detail {
 namespace {
 
 constexpr std::size_t stage_bytes = 32 << 20;
-constexpr std::size_t shortest_long = 1 << 20;
+/// A copy of less than this is too short to overlap anything.
+constexpr std::size_t short_bytes = 1 << 20;
 
 /// One core copies at a fraction of the link's speed.
 void copy_in_parallel(std::byte* to, const std::byte* from, std::size_t bytes) {
@@ -72,7 +73,7 @@ cl::Event transfer_engine::read(const cl::Buffer& from, std::size_t offset, void
 }
 
 void transfer_engine::upload(const cl::Buffer& to, const void* data, std::size_t bytes, std::size_t offset) {
-    if (!is_gpu_ || bytes < shortest_long)
+    if (!is_gpu_ || bytes < short_bytes)
         return check(write(to, offset, data, bytes).wait(), "copying to the device");
     const std::scoped_lock lock(mutex_);
     for (std::size_t done = 0; done < bytes; done += stage_bytes) {
@@ -87,7 +88,7 @@ void transfer_engine::upload(const cl::Buffer& to, const void* data, std::size_t
 void transfer_engine::download_short(const cl::Buffer& from, std::size_t offset, void* data,
                                      std::size_t bytes) {
     const std::scoped_lock lock(short_mutex_);
-    pin(short_stage_, shortest_long);
+    pin(short_stage_, short_bytes);
     check(read(from, offset, short_stage_.host, bytes).wait(), "copying from the device");
     std::memcpy(data, short_stage_.host, bytes);
 }
@@ -95,7 +96,7 @@ void transfer_engine::download_short(const cl::Buffer& from, std::size_t offset,
 void transfer_engine::download(const cl::Buffer& from, std::size_t offset, void* data, std::size_t bytes) {
     if (!is_gpu_)
         return check(read(from, offset, data, bytes).wait(), "copying from the device");
-    if (bytes < shortest_long)
+    if (bytes < short_bytes)
         return download_short(from, offset, data, bytes);
     const std::scoped_lock lock(mutex_);
     const auto request = [&](std::size_t done) {
