@@ -53,8 +53,8 @@ TEST_CASE("a division by a power of a root keeps its overflows, zeros and NaNs, 
 
 TEST_CASE(
     "a double's division by the cube of a root keeps its accuracy and extremes, and by a root is exact") {
-    const std::vector<double> extremes{0.0,     -0.0,    0x1p-1074, 0x1p-700, 0x1p-514, 0x1p-512,
-                                       0x1p510, 0x1p512, 0x1p690,   inf32,    nan32,    -2.0};
+    const std::vector<double> extremes{0.0,     -0.0,    0x1p-1074, 0x1p-700, 0x1p-514,     0x1p-512,
+                                       0x1p510, 0x1p512, 0x1p690,   HUGE_VAL, std::nan(""), -2.0};
     const auto for_rows = [&](const std::function<double(double)>& of) {
         return tabulate<double>(3001, [&](const dims& i) {
             const auto at = static_cast<int>(i[0]);
