@@ -104,7 +104,7 @@ TEST_CASE("borders and joins read nothing outside their parts") {
 }
 
 TEST_CASE("a short row with gaps is not loaded as a vector") {
-    const fl::array<float> pairs = fl::cast<float>(counting({5, 2}));
+    const auto pairs = counting<float>({5, 2});
     const fl::array<float> ones = fl::ones<float>({8, 4096});
     check(is(fl::sum(ones * fl::reshape(pairs(slice(4, 0, -1)), {8, 1}), 0),
              tabulate<float>(4096, [](const dims&) { return 44.0F; })));

@@ -151,7 +151,7 @@ TEST_CASE_TEMPLATE("a symmetric product skips tiles, but its epilogue sees every
 TEST_CASE("a product that is nearly symmetric is computed whole") {
     const auto a = fl::eval(fl::zeros<float>({401, 401}));
     const auto is_halved = [](const auto& x, const auto& y) {
-        return fl::dump(fl::matmul(x, fl::transpose(y))).find("symmetric") != std::string::npos;
+        return dump_mentions(fl::matmul(x, fl::transpose(y)), "symmetric");
     };
     CHECK(is_halved(a * a(0), a * a(0)));
     CHECK(!is_halved(a, fl::eval(a)));

@@ -14,11 +14,6 @@ auto last_by_summing(const E& rows) {
     return fl::sum(fl::select(fl::arange<int>(length) == length - 1, rows, 0), 1);
 }
 
-template <class E>
-bool mentions(const E& e, std::string_view text) {
-    return fl::dump(e).find(text) != std::string::npos;
-}
-
 bool on_gpu() {
     return fl::detail::current_profile().gpu;
 }
@@ -40,7 +35,7 @@ TEST_CASE("a division by a power of a root keeps its overflows, zeros and NaNs, 
         for_rows([](float x) { return x; }).upload()(whole, fl::newaxis) * fl::eval(fl::ones<float>(200));
     constexpr float w = 0x1p-20F;
     constexpr double ulps = 0x1p-23;
-    CHECK(mentions(last_by_summing(w / fl::square(fl::sqrt(r))), "rsqrt") == on_gpu());
+    CHECK(dump_mentions(last_by_summing(w / fl::square(fl::sqrt(r))), "rsqrt") == on_gpu());
     check_together(
         is(last_by_summing(w / fl::sqrt(r)), for_rows([](float x) { return w / std::sqrt(x); }))
             .within(6 * ulps),
@@ -66,7 +61,7 @@ TEST_CASE(
         for_rows([](double x) { return x; }).upload()(whole, fl::newaxis) * fl::eval(fl::ones<double>(200));
     constexpr double w = 0x1p-40;
     const auto force = last_by_summing(w / (r * fl::sqrt(r)));
-    CHECK(mentions(force, "rsqrt") == on_gpu());
+    CHECK(dump_mentions(force, "rsqrt") == on_gpu());
     check(is(force, for_rows([](double x) { return w / (x * std::sqrt(x)); })).within(9 * 0x1p-52));
     check(is(last_by_summing(w / fl::sqrt(r)), for_rows([](double x) { return w / std::sqrt(x); })));
 }
@@ -91,9 +86,9 @@ TEST_CASE("a stencil runs in groups of one") {
 TEST_CASE("strict mode divides by a root as written") {
     const fl::array<float> x = fl::arange<float>(512);
     const auto potential = fl::sum(1 / fl::sqrt(x + x(whole, fl::newaxis)), 1);
-    CHECK(mentions(potential, "rsqrt") == on_gpu());
+    CHECK(dump_mentions(potential, "rsqrt") == on_gpu());
     fl::set_strict_math(true);
-    CHECK_FALSE(mentions(potential, "rsqrt"));
+    CHECK_FALSE(dump_mentions(potential, "rsqrt"));
     fl::set_strict_math(false);
 }
 
@@ -155,7 +150,7 @@ TEST_CASE_TEMPLATE("rows that start anywhere in a cache line are stored whole, a
         check(is(target, inside_margins([&](auto y, auto x) { return 2 * values[{y, x}]; })));
         target(whole, slice(1, columns + 1)) = a + fl::transpose(b);
         check(is(target, inside_margins([&](auto y, auto x) { return values[{y, x}] + flipped[{x, y}]; })));
-        CHECK(mentions(a + fl::transpose(b), "rows realigned") ==
+        CHECK(dump_mentions(a + fl::transpose(b), "rows realigned") ==
               (profile.pocl && !profile.gpu && columns != 64));
     }
 }

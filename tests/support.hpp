@@ -147,6 +147,12 @@ struct cost {
 
 cost cost_of(const std::function<void()>& work);
 
+/// Whether the plan or the source of `e` has `text` in it.
+template <class E>
+bool dump_mentions(const E& e, std::string_view text) {
+    return fl::dump(e).find(text) != std::string::npos;
+}
+
 /// Has the default device plan by another profile until the end of the scope.
 class scoped_profile {
 public:

@@ -60,7 +60,7 @@ emitter::names emitter::elements_of(const loop& l, int width) {
             element = declare(register_name(type, width), "element", element);
         if (!pads)
             return element;
-        const std::string inside = lanes.inside(size_of(type) == 8 ? dtype::i64 : dtype::i32);
+        const std::string inside = lanes.inside(mask_type(type));
         return declare(register_name(type, width), "element",
                        fmt::format("{} ? {} : {}", inside, element, name(l.start[i], width)));
     });

@@ -11,7 +11,7 @@ namespace fusel::detail {
 std::string function_library::or_lanes(dtype type, int width) {
     if (width == 1)
         return "";
-    const dtype lane = size_of(type) == 8 ? dtype::i64 : dtype::i32;
+    const dtype lane = mask_type(type);
     const std::string half = or_lanes(type, width / 2);
     return define(
         "or_lanes_" + stored_name(lane, width),

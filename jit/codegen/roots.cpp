@@ -99,9 +99,8 @@ std::optional<std::string> emitter::divide_by_root(value_id id) {
         declare(words, "extreme", fmt::format("as_{}({}) & ~0x3fffffff", words, exponent));
     when(fmt::format("{}({})", functions_.or_lanes(dtype::i32, width), extreme), [&] {
         const names operands{dividend, name(v.operands[1])};
-        code_.line("{0} = convert_{1}({2}) != 0 ? {3} : {0};", result,
-                   stored_name(is_double ? dtype::i64 : dtype::i32, width), extreme,
-                   functions_.apply(op::quotient, v.type, width, operands));
+        code_.line("{0} = convert_{1}({2}) != 0 ? {3} : {0};", result, stored_name(mask_type(v.type), width),
+                   extreme, functions_.apply(op::quotient, v.type, width, operands));
     });
     return result;
 }

@@ -11,6 +11,10 @@ dtype register_type(dtype type) {
     return size_of(type) >= 4 ? type : is_unsigned(type) ? dtype::u32 : dtype::i32;
 }
 
+dtype mask_type(dtype type) {
+    return size_of(type) == 8 ? dtype::i64 : dtype::i32;
+}
+
 std::string stored_name(dtype type, int width) {
     constexpr std::array names{"uchar",  "char", "short", "int",   "long",   "uchar",
                                "ushort", "uint", "ulong", "float", "double", "ushort"};

@@ -16,6 +16,8 @@ namespace fusel::detail {
 
 /// The type that holds a `type` in registers.
 dtype register_type(dtype type);
+/// The integers that choose among the lanes of a `type` in registers.
+dtype mask_type(dtype type);
 /// `uchar4`, `double`: as stored. bool is a byte.
 std::string stored_name(dtype type, int width = 1);
 /// `int4`, `double`: in registers.

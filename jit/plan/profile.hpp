@@ -5,6 +5,9 @@
 
 namespace fusel::detail {
 
+/// A CPU wants a few work-items for each core, to even out the load.
+inline constexpr int items_per_core = 4;
+
 struct device_profile {
     /// Threads of a work-group cooperate through local memory. Otherwise each work-item loops over a large
     /// tile.

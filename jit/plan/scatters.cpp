@@ -103,10 +103,10 @@ term make_positions_unique(std::span<write> updates, const device_profile& profi
 void share_among_groups(kernel& k, const device_profile& profile) {
     const auto count = static_cast<std::int64_t>(k.points(set_of(k.inner)));
     // A CPU flushes a bin in the time of dozens of updates, so a short list gets just one part for each core.
-    const std::int64_t groups = profile.gpu
-                                    ? std::max<std::int64_t>(profile.busy_threads / 1024, 2)
-                                    : std::clamp(count / (512 * widest_target(k)),
-                                                 ceil_div(profile.busy_threads, 4), profile.busy_threads);
+    const std::int64_t groups =
+        profile.gpu ? std::max<std::int64_t>(profile.busy_threads / 1024, 2)
+                    : std::clamp(count / (512 * widest_target(k)),
+                                 ceil_div(profile.busy_threads, items_per_core), profile.busy_threads);
     const std::int64_t least = std::max(ceil_div(count, groups), updates_per_bin * widest_target(k));
     // Parts that start on a line of the cache load no line twice.
     k.chunk = round_up(least, least > 4096 ? 256 : 16);

@@ -9,9 +9,8 @@ namespace fusel::detail {
 
 device_profile tuned_for(device_profile limits, bool gpu, int compute_units) {
     limits.gpu = gpu;
-    // A GPU holds this many threads on each unit; a CPU wants a few work-items for each core, to even out the
-    // load.
-    limits.busy_threads = std::int64_t{compute_units} * (gpu ? 2048 : 4);
+    // A GPU holds this many threads on each unit.
+    limits.busy_threads = std::int64_t{compute_units} * (gpu ? 2048 : items_per_core);
     return limits;
 }
 

@@ -65,7 +65,7 @@ TEST_CASE("without VkFFT, a transform names the package") {
 TEST_CASE("only a large product of two stored matrices is planned for the BLAS") {
     const auto a = fl::from_host(std::vector<float>(1 << 14), {128, 128});
     const scoped_profile blas(with_blas());
-    const auto uses_blas = [](const auto& e) { return fl::dump(e).find("CLBlast") != std::string::npos; };
+    const auto uses_blas = [](const auto& e) { return dump_mentions(e, "CLBlast"); };
     check_mentions(fl::dump(fl::matmul(a, fl::transpose(a))), {"Plan: 1 launch", "CLBlast"});
     check_mentions(fl::dump(fl::matmul(a, a) + 1), {"Plan: 2 launches", "CLBlast"});
     CHECK(!uses_blas(fl::matmul(a(slice(63)), a)));

@@ -11,7 +11,7 @@ TEST_CASE("a device without double says so, and computes in float") {
     CHECK_ERROR(fl::device_error, fl::eval(fl::cast<double>(a)), "double", "does not support");
     const auto values = fl::bundle(a * 0.5 + fl::sin(a * 0), fl::var(a), fl::cumsum(a),
                                    fl::arange<float>(0, 2, 0.5), fl::random::uniform<float>(4, 1) < 1);
-    CHECK(fl::dump(values).find("double") == std::string::npos);
+    CHECK(!dump_mentions(values, "double"));
     const auto [half, spread, running, steps, drawn] = fl::eval(values);
     check(is(half, {0, 0.5, 1, 2.5}), is(spread, 3.5F), is(running, {0, 1, 3, 8}),
           is(steps, {0, 0.5, 1, 1.5}), is(drawn, {true, true, true, true}));
