@@ -75,12 +75,20 @@ TEST_CASE("a division by a root that is compared has one value in all kernels") 
     check(is(fl::sum(fl::eval(is_greatest)), 512));
 }
 
-TEST_CASE("a stencil runs in groups of one") {
+TEST_CASE("stencils and transposes run in groups of one") {
     fl::detail::device_profile profile = fl::detail::miniature(fl::detail::current_profile());
     profile.max_group = 1;
     const scoped_profile tiny_groups(profile);
     const auto a = counting({100, 100});
+    // Whole rows would merge into one flat map.
+    const auto steps = a(slice(1, 100), slice(0, 99)) - a(slice(0, 99), slice(0, 99));
+    // PoCL's handler hides a division by zero in the planner, so only the plan would show one.
+    CHECK((!profile.gpu || dump_mentions(steps, "tiles of 1 x 1")));
+    check(is(steps, tabulate<int>({99, 99}, [](const dims&) { return 100; })));
     check(is(a(slice(1, 100)) - a(slice(0, 99)), tabulate<int>({99, 100}, [](const dims&) { return 100; })));
+    const auto odd = counting({99, 99});
+    check(is(odd + fl::transpose(odd),
+             tabulate<int>({99, 99}, [](const dims& i) { return static_cast<int>(100 * (i[0] + i[1])); })));
 }
 
 TEST_CASE("strict mode divides by a root as written") {

@@ -23,7 +23,7 @@ emitter::emitter(const kernel& k, const schedule& s, const device_profile& profi
 // one, and then a digit for each outer variable.
 void emitter::decode_position() {
     const int rows = s_.product ? 1 : s_.group / s_.team; // the threads of a product place themselves
-    const bool threads_tile = s_.tile_x != 0 && s_.group > 1 && !s_.product;
+    const bool threads_tile = s_.tile_x != 0 && profile_.gpu && !s_.product;
     member_ = row_ = "0";
     if (s_.group > 1 && !s_.product) {
         const std::string thread = declare("int", "thread", "get_local_id(0)");
