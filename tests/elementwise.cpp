@@ -87,27 +87,40 @@ TEST_CASE("scalars reach the kernel bit for bit") {
                    is(fl::arange(2) + odd, {odd, odd + 1}), is(fl::arange<double>(2) * 0.1, {0, 0.1}));
 }
 
-TEST_CASE("strict math rounds every operation") {
+TEST_CASE("a product fuses with an addition only when asked to") {
     // a * a is 1 + 2^-11 + 2^-24, whose last term survives only in a fused multiply-add.
     const fl::array<float> a = {1 + 0x1p-12F};
     const fl::array<float> b = {1 + 0x1p-11F};
-    const auto x = tabulate<float>(4099, [](const dims& i) { return 0.37F + static_cast<float>(i[0]); });
-    const auto on_device = x.upload();
-    const bool was_strict = fl::strict_math();
+    const fl::array<int> k = {3};
+    check_together(is(a * a - b, {0}), is(fl::fma(a, a, -b), {0x1p-24F}), is(fl::fma(k, 2, k), {9}),
+                   is(fl::fma(2, 0.25, fl::cast<double>(k)), {3.5}));
 
-    fl::set_strict_math(false);
+    fl::set_fast_math(true);
     const float relaxed = fl::item(a * a - b);
     CHECK((relaxed == 0 || relaxed == 0x1p-24F));
-
+    CHECK_FALSE(dump_mentions(a * a - b, "FP_CONTRACT OFF"));
     fl::set_strict_math(true);
     CHECK(fl::item(a * a - b) == 0);
+    fl::set_strict_math(false);
+    fl::set_fast_math(false);
+}
+
+TEST_CASE("division and roots are correctly rounded") {
+    const auto x = tabulate<float>(4099, [](const dims& i) { return 0.37F + static_cast<float>(i[0]); });
+    const auto on_device = x.upload();
     check_together(
         is(fl::sqrt(on_device), tabulate<float>(x.shape, [&](const dims& i) { return std::sqrt(x[i]); })),
         is(on_device / 3, tabulate<float>(x.shape, [&](const dims& i) { return x[i] / 3; })));
-    fl::set_strict_math(was_strict);
+
+    const fl::array<float> d = fl::arange<float>(1, 1025);
+    const auto k = d(whole, fl::newaxis);
+    const fl::array<float> a = fl::random::uniform<float>({1024, 1024}, 1);
+    const fl::array<float> b = fl::transpose(a);
+    check_together(is(fl::count_nonzero(fl::floor(k * d / d) != k), int64_t{0}),
+                   is(fl::count_nonzero((a / fl::maximum(a, b) == 1) != (a >= b)), int64_t{0}));
 }
 
-TEST_CASE("fast math is off") {
+TEST_CASE("NaN and infinities are honoured, and nothing is reassociated") {
     const fl::array<float> x = {nan32, inf32, 1};
     check_together(is(x * 0, {nan32, nan32, 0}), is((x + 0x1p30F) - 0x1p30F, {nan32, inf32, 0}),
                    is(fl::isnan(x), {true, false, false}));

@@ -126,6 +126,15 @@ auto select(const C& condition, const A& a, const B& b) {
         detail::select(detail::handle(condition), detail::handle(a), detail::handle(b)));
 }
 
+/// `a * b + c`, rounded once. The three are promoted together, and broadcast.
+template <real_valued A, real_valued B, real_valued C>
+    requires array_like<A> || array_like<B> || array_like<C>
+auto fma(const A& a, const B& b, const C& c) {
+    using namespace detail;
+    return typed<type_of<fma_type(operand_type_of<A>, operand_type_of<B>, operand_type_of<C>)>>(
+        detail::fma(handle(a), handle(b), handle(c)));
+}
+
 /// `minimum(maximum(e, low), high)`. A scalar bound may lie beyond the range of an integer `e`.
 template <array_like E, real_valued L, real_valued H>
     requires real_valued<E>

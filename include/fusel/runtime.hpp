@@ -27,10 +27,18 @@ struct counter_values {
 /// Lowers `peak_bytes` to `live_bytes`, to measure what follows.
 void reset_peak_bytes();
 
-/// Strict math never fuses a multiply with an add, and rounds division and `sqrt` correctly. It is off at the
-/// start unless FUSEL_STRICT is 1, and applies to the statements forced from now on.
+// By default + - * / and sqrt give the bits of IEEE operations done one at a time. Only a floating sum may
+// fuse or rearrange the products, quotients and roots at the top of its term. These two settings apply to the
+// statements forced from now on.
+
+/// Takes that freedom from sums, and overrides fast math. It is off at the start unless FUSEL_STRICT is 1.
 void set_strict_math(bool on);
 [[nodiscard]] bool strict_math();
+
+/// Lets any product fuse with an addition, and float division and `sqrt` round as loosely as OpenCL allows.
+/// NaN and infinities are still honoured. It is off at the start.
+void set_fast_math(bool on);
+[[nodiscard]] bool fast_math();
 
 /// The plan of `targets = values` and its OpenCL source. Runs nothing.
 template <class... Targets, class... E>

@@ -90,8 +90,15 @@ emitter::accumulator emitter::begin_accumulator(const loop& l, int width, bool c
 
 void emitter::accumulate(accumulator& a) {
     const loop& l = *a.of;
-    const lane_set& lanes = scopes_.back().lanes;
+    const lane_set lanes = scopes_.back().lanes;
     const int width = (set_of(l.variables) & bit(lanes.on)) != 0 ? lanes.width : a.width;
+    const value& term = k_.values[l.elements[0]];
+    const bool pads = (set_of(l.variables) & bit(lanes.on)) != 0 && !lanes.is_full();
+    if (contracts_ && is_floating_sum(k_, l) && l.step == l.merge && !pads && !l.variables.empty() &&
+        (term.is(op::multiply) || term.is(op::square)) && find(l.elements[0]) == nullptr) {
+        const names factors = name_all({term.operands.front(), term.operands.back()}, width);
+        return code_.line("{0} = fma({1}, {2}, {0});", a.states[0], factors[0], factors[1]);
+    }
     names elements = elements_of(l, width);
     if (width != a.width)
         elements = fold_lanes(l, elements, width);

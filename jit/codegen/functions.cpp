@@ -2,6 +2,7 @@
 #include "codegen/functions.hpp"
 
 #include "codegen/normal.hpp"
+#include "codegen/rounding.hpp"
 #include "codegen/special.hpp"
 #include "codegen/syntax.hpp"
 #include "ir/op_table.hpp"
@@ -52,7 +53,7 @@ std::string function_library::source() const {
         pragmas += "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n";
     if (uses_long_atomics_)
         pragmas += "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable\n";
-    if (strict_math_)
+    if (math_ != math_mode::fast)
         pragmas += "#pragma OPENCL FP_CONTRACT OFF\n";
     return pragmas + text_;
 }
@@ -65,7 +66,8 @@ std::string function_library::driver_safe_code(op operation, dtype type, int wid
     if (profile_.pocl && profile_.has_double && type == dtype::f32 && width > 1 &&
         (operation == op::sin || operation == op::cos || operation == op::tan))
         return fmt::format("if ($ANY(!(fabs(a) < 0x1p23f)))\n"
-                           "    return convert_$T({0}(convert_double{1}(a)));\n"
+                           "    return fabs(a) < 0x1p23f ? {0}(fabs(a) < 0x1p23f ? a : ($T)0) :\n"
+                           "           convert_$T({0}(convert_double{1}(a)));\n"
                            "return {0}(a);",
                            name, width);
     // Its pow and fmod corrupt lanes of vectors wider than double4.
@@ -79,19 +81,11 @@ std::string function_library::driver_safe_code(op operation, dtype type, int wid
             return width > 1 ? "return ($T)($HALF(a.lo), $HALF(a.hi));"
                              : "asm(\"not.b32 %0, %0;\" : \"+r\"(a));\nreturn as_$T(as_$U(a) + 1);";
     }
-    // Rounding twice, through double, gives the correctly rounded float for these operations.
-    if (strict_math_ && !profile_.rounds_division && type == dtype::f32 &&
-        (operation == op::sqrt || operation == op::quotient || operation == op::true_divide)) {
-        if (!profile_.has_double)
-            throw device_error("strict math: this device can neither round float division and sqrt "
-                               "correctly, nor compute in double");
-        return fmt::format(operation == op::sqrt
-                               ? fmt::runtime("convert_$T(sqrt(convert_{0}($a)))")
-                               : fmt::runtime("convert_$T(convert_{0}($a) / convert_{0}($b))"),
-                           stored_name(dtype::f64, width));
-    }
+    if (math_ != math_mode::fast && !profile_.rounds_division && type == dtype::f32 &&
+        (operation == op::sqrt || operation == op::quotient || operation == op::true_divide))
+        return correctly_rounded_code(operation, width, profile_.has_double);
     if (const std::string_view quicker = quicker_code(operation, type); profile_.pocl && !quicker.empty())
-        return std::string(quicker);
+        return "#pragma OPENCL FP_CONTRACT ON\n" + std::string(quicker);
     return std::string(code_of(operation, type));
 }
 
@@ -172,12 +166,14 @@ std::string function_library::apply(op operation, dtype type, int width,
                                     std::span<const std::string> operands) {
     if (is_snippet(operation))
         return fmt::format("{}({})", call_snippet(operation, width), fmt::join(operands, ", "));
-    const bool on_masks = typing_of(operation) == typing::logical;
+    const bool on_masks = operation != op::fma && typing_of(operation) == typing::logical;
     std::vector<std::string> values(operands.begin(), operands.end());
     if (type == dtype::b8 && !on_masks)
         for (std::string& value : values)
             value = fmt::format("({} & 1)", value);
 
+    if (operation == op::fma)
+        return fmt::format("fma({})", fmt::join(values, ", "));
     const dtype held = register_type(type);
     const std::string code = driver_safe_code(operation, held, width);
     std::string text =

@@ -1,6 +1,7 @@
 // The elementwise operations as OpenCL C, and the helper functions that a program needs, each defined once.
 #pragma once
 
+#include "ir/math_mode.hpp"
 #include "plan/profile.hpp"
 
 #include <fusel/detail/build.hpp>
@@ -14,8 +15,7 @@ namespace fusel::detail {
 
 class function_library {
 public:
-    function_library(const device_profile& profile, bool strict_math)
-        : profile_(profile), strict_math_(strict_math) {}
+    function_library(const device_profile& profile, math_mode math) : profile_(profile), math_(math) {}
 
     /// `operation` on operands of `type`, all names or literals of `width` lanes. Not cast or select.
     std::string apply(op operation, dtype type, int width, std::span<const std::string> operands);
@@ -70,7 +70,7 @@ public:
     /// (pointer, value), with the value in its register type.
     std::string atomic(update how, dtype type, std::string_view address_space);
 
-    [[nodiscard]] bool strict_math() const { return strict_math_; }
+    [[nodiscard]] math_mode math() const { return math_; }
     /// The pragmas and every helper so far.
     [[nodiscard]] std::string source() const;
 
@@ -86,7 +86,7 @@ private:
     [[nodiscard]] std::string driver_safe_code(op operation, dtype type, int width) const;
 
     const device_profile& profile_;
-    bool strict_math_;
+    math_mode math_;
     bool uses_long_atomics_ = false;
     std::unordered_set<std::string> defined_;
     std::string text_;

@@ -307,7 +307,7 @@ std::string function_library::atomic(update how, dtype type, std::string_view ad
     const std::string head =
         fmt::format("void $name({} {}* p, {} v) {{\n", address_space, stored_name(type), register_name(type));
     // This instruction may flush subnormal floats to zero, which strict math must not.
-    if (profile_.has_ptx && how == update::add && is_floating(type) && !strict_math_)
+    if (profile_.has_ptx && how == update::add && is_floating(type) && math_ != math_mode::strict)
         return define(name, head + fmt::format("    asm volatile(\"red.{}.add.f{} [%0], %1;\" :: "
                                                "\"l\"(p), \"{}\"(v) : \"memory\");\n}}",
                                                address_space == "local" ? "shared" : "global",

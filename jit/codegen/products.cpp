@@ -109,23 +109,9 @@ void emitter::product_writer::run_step(std::vector<accumulator>& running,
             e_.scoped([&] {
                 e_.scopes_.back().values = of_unit[u];
                 for (std::size_t pass = 0; pass < results_.size(); ++pass)
-                    add_term(*next++);
+                    e_.accumulate(*next++);
             });
     }
-}
-
-/// Some drivers fuse a multiply with an add only inside one expression.
-void emitter::product_writer::add_term(accumulator& a) {
-    const value& term = k_.values[a.of->elements[0]];
-    const auto operation = static_cast<op>(term.immediate);
-    const bool fuses = e_.contracts_ && is_floating_sum(k_, *a.of) && a.of->step == a.of->merge &&
-                       (term.is(op::multiply) || term.is(op::square)) && (term.depends & bit(row_)) != 0 &&
-                       (term.depends & bit(column_)) != 0;
-    if (!fuses)
-        return e_.accumulate(a);
-    const std::string product =
-        e_.functions_.apply(operation, term.type, s_.width, e_.name_all(term.operands, s_.width));
-    e_.code_.line("{} += {};", a.states[0], product);
 }
 
 void emitter::product_writer::store_result(const std::string& row, const std::string& unit,

@@ -55,7 +55,6 @@ protected:
 
 private:
     std::string tile_side(variable v);
-    void add_term(accumulator& a);
     names finished(const accumulator& a, bool moved_back);
     void store_mirror_image(const std::string& row, const std::vector<names>& results);
 };

@@ -192,7 +192,7 @@ emitted_kernel emitter::run() {
     const std::string formula = formula_of(k_, k_.stores.size() / s_.unroll, parameters_);
     if (!contracts_)
         locals_.line("#pragma OPENCL FP_CONTRACT OFF");
-    contracts_ &= !functions_.strict_math();
+    contracts_ &= functions_.math() != math_mode::strict;
     // With AVX-512, a select of a constant becomes a masked load. If no lane ever chooses it, its page is
     // never faulted in, and every such load takes a microcode assist of some 100 ns.
     if (profile_.pocl && !profile_.gpu && s_.specialised)

@@ -164,8 +164,8 @@ std::string emitter::compute_elementwise(value_id id) {
         text = functions_.cast(name(v.operands[0]), from, v.type, width);
     } else {
         // Some drivers fuse a multiply with an add only inside one expression.
-        bool may_fuse =
-            contracts_ && is_floating(v.type) && (operation == op::add || operation == op::subtract);
+        bool may_fuse = contracts_ && functions_.math() == math_mode::fast && is_floating(v.type) &&
+                        (operation == op::add || operation == op::subtract);
         names operands;
         for (const value_id operand : v.operands) {
             const value& product = k_.values[operand];

@@ -164,6 +164,14 @@ term select(const term& condition, const term& a, const term& b) {
     return combine(op::select, type, std::array{truth_of(condition), cast(a, type), cast(b, type)});
 }
 
+term fma(const term& a, const term& b, const term& c) {
+    const dtype type = fma_type(promotion_type(a), promotion_type(b), promotion_type(c));
+    std::array operands{cast(a, type), cast(b, type), cast(c, type)};
+    if (!is_floating(type))
+        return operands[0] * operands[1] + operands[2];
+    return combine(op::fma, type, std::move(operands));
+}
+
 term clip(const term& a, const term& low, const term& high) {
     const auto bounded = [](op limit, const term& x, const term& bound) {
         const bool never_reached = bound.is_weak() && is_integer(bound.type()) && is_integer(x.type()) &&

@@ -24,6 +24,7 @@ constexpr std::array rows{
 #include <fusel/detail/ops.def>
     row{"cast", 1, {}},
     row{"select", 3, {}},
+    row{"fma", 3, {}},
     row{"make_complex", 2, {}},
 };
 

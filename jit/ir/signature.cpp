@@ -34,7 +34,7 @@ struct head {
 struct trailer {
     std::uint64_t outputs;
     std::int64_t buffers;
-    std::uint64_t strict_math;
+    std::uint64_t math;
 };
 
 template <class T>
@@ -87,14 +87,15 @@ public:
         words_.resize(words_.capacity(), boost::container::default_init);
     }
 
-    void write(std::span<const output_request> outputs, bool strict_math) {
+    void write(std::span<const output_request> outputs, math_mode math) {
         std::uint64_t* cursor = words_.data();
         for (const auto& [value, target, replaceable] : outputs) {
             cursor = with_room(put_graph(cursor, value));
             cursor =
                 put(put_layout(cursor, target->memory.get(), target->offset, target->strides), replaceable);
         }
-        cursor = put(with_room(cursor), trailer{outputs.size(), std::ssize(bound_.buffers), strict_math});
+        cursor = put(with_room(cursor),
+                     trailer{outputs.size(), std::ssize(bound_.buffers), static_cast<std::uint64_t>(math)});
         words_.resize(cursor - words_.data());
     }
 
@@ -272,8 +273,8 @@ private:
 
 } // namespace
 
-void encode(std::span<const output_request> outputs, bool strict_math, signature& key, bindings& bound) {
-    encoder(key, bound).write(outputs, strict_math);
+void encode(std::span<const output_request> outputs, math_mode math, signature& key, bindings& bound) {
+    encoder(key, bound).write(outputs, math);
     // Unlike std::hash, this keeps the multiplies out of the chain from word to word.
     std::uint64_t hash = 0;
     for (const std::uint64_t word : key.words)
@@ -286,7 +287,7 @@ statement decode(const signature& key) {
     const auto counts = take<trailer>(cursor);
     cursor = key.words.data();
 
-    statement result{{}, {}, counts.buffers, counts.strict_math != 0};
+    statement result{{}, {}, counts.buffers, static_cast<math_mode>(counts.math)};
     decoder graphs(result.nodes);
     while (result.outputs.size() < counts.outputs) {
         const term value = graphs.take_graph(cursor);

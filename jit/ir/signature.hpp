@@ -1,6 +1,7 @@
 // A statement, split into the part that decides its plan and the part that is bound anew at each run.
 #pragma once
 
+#include "ir/math_mode.hpp"
 #include "ir/node.hpp"
 
 #include <cstdint>
@@ -44,7 +45,7 @@ struct output_request {
 };
 
 /// Fills `key` and `bound`, which must be empty.
-void encode(std::span<const output_request> outputs, bool strict_math, signature& key, bindings& bound);
+void encode(std::span<const output_request> outputs, math_mode math, signature& key, bindings& bound);
 
 /// A statement as the planner gets it. Equal subexpressions are one node.
 struct statement {
@@ -55,7 +56,7 @@ struct statement {
     std::vector<term> nodes; ///< inputs before their users
     std::vector<output> outputs;
     std::int64_t buffers = 0;
-    bool strict_math = false;
+    math_mode math = math_mode::standard;
 };
 
 statement decode(const signature& key);

@@ -10,9 +10,9 @@
 
 namespace fusel::detail {
 
-assembler::assembler(std::int64_t buffers, bool strict_math, const device_profile& profile)
-    : buffers_(buffers), profile_(profile), functions_(profile, strict_math) {
-    plan_.strict_math = strict_math;
+assembler::assembler(std::int64_t buffers, math_mode math, const device_profile& profile)
+    : buffers_(buffers), profile_(profile), functions_(profile, math) {
+    plan_.math = math;
 }
 
 destination assembler::add_temporary(dtype type, const dims& shape, std::string_view why) {

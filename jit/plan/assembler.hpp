@@ -11,7 +11,7 @@ namespace fusel::detail {
 
 class assembler {
 public:
-    assembler(std::int64_t buffers, bool strict_math, const device_profile& profile);
+    assembler(std::int64_t buffers, math_mode math, const device_profile& profile);
 
     /// A new row-major buffer.
     destination add_temporary(dtype type, const dims& shape, std::string_view why);

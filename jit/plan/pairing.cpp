@@ -96,7 +96,7 @@ int cost_of(const value& v) {
     if (v.code != opcode::elementwise)
         return v.code == opcode::loop ? slow_operation : 0;
     const auto operation = static_cast<op>(v.immediate);
-    if (operation == op::cast || operation == op::select)
+    if (operation == op::cast || operation == op::select || operation == op::fma)
         return 1;
     const bool is_slow = is_snippet(operation) || typing_of(operation) == typing::floating ||
                          std::ranges::count(std::array{op::quotient, op::true_divide, op::floor_divide,

@@ -98,7 +98,7 @@ struct plan {
     std::vector<intermediate> intermediates;
     std::vector<temporary> temporaries;
     std::vector<adoption> adoptions;
-    bool strict_math = false;
+    math_mode math = math_mode::standard;
     bool checks_indices = false;
 };
 

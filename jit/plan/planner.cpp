@@ -35,7 +35,7 @@ term load_of(const destination& from, const term& like) {
 class planner {
 public:
     planner(const statement& s, const device_profile& profile, std::vector<kernel_graph>* graphs)
-        : profile_(profile), graphs_(graphs), out_(s.buffers, s.strict_math, profile) {
+        : profile_(profile), graphs_(graphs), out_(s.buffers, s.math, profile) {
         std::vector<const node*> roots;
         write_group writes;
         for (const auto& [value, target] : s.outputs) {
@@ -317,7 +317,7 @@ plan compile(const signature& key, const device_profile& profile) {
 plan compile(const signature& key, const device_profile& profile, std::vector<kernel_graph>* graphs) {
     statement s = decode(key);
     device_profile allowed = profile;
-    if (s.strict_math) { // both fuse multiplies with adds
+    if (s.math == math_mode::strict) { // both fuse multiplies with adds
         allowed.blas_side = 0;
         allowed.matrix_cores = false;
     }

@@ -1,4 +1,5 @@
 // The counters and settings of the process.
+#include "ir/math_mode.hpp"
 #include "ir/shapes.hpp"
 #include "runtime/choose_device.hpp"
 #include "runtime/counters.hpp"
@@ -18,6 +19,8 @@ std::atomic<bool>& strict_flag() {
     return flag;
 }
 
+constinit std::atomic<bool> fast_flag = false;
+
 } // namespace
 
 counter_values counters() {
@@ -35,6 +38,18 @@ void set_strict_math(bool on) {
 
 bool strict_math() {
     return strict_flag().load(std::memory_order_relaxed);
+}
+
+void set_fast_math(bool on) {
+    fast_flag = on;
+}
+
+bool fast_math() {
+    return fast_flag.load(std::memory_order_relaxed);
+}
+
+detail::math_mode detail::current_math_mode() {
+    return strict_math() ? math_mode::strict : fast_math() ? math_mode::fast : math_mode::standard;
 }
 
 } // namespace fusel

@@ -69,7 +69,7 @@ program_cache::program_cache(cl::Context context, cl::Device device)
       disk_(disk_cache::default_directory()) {}
 
 std::shared_ptr<program> program_cache::get(const plan& p, const std::source_location& where) {
-    return in_memory_.get(p.source, p.source.size(), [&] { // strict math shows in the source
+    return in_memory_.get(p.source, p.source.size(), [&] { // fast math shows in the source
         write_dump(p, where);
         return load_or_build(p);
     });
@@ -120,7 +120,7 @@ cl::Program program_cache::build(const plan& p, const std::string& options) cons
 
 std::shared_ptr<program> program_cache::load_or_build(const plan& p) const {
     std::string options = "-w"; // keeps PoCL's warnings off the user's terminal
-    if (p.strict_math && can_round_division(device_))
+    if (p.math != math_mode::fast && can_round_division(device_))
         options += " -cl-fp32-correctly-rounded-divide-sqrt";
     const std::string key = driver_ + options + "\n" + p.source;
 

@@ -103,7 +103,7 @@ public:
                         {part_of(value, which).get(), &parts.emplace_front(part_of(target, which)), 0});
         }
         has_work_ = !outputs.empty();
-        encode({outputs.data(), outputs.size()}, strict_math(), key, bound);
+        encode({outputs.data(), outputs.size()}, current_math_mode(), key, bound);
         for (const node* load : bound.loads)
             refuse_stale(*load);
     }

@@ -17,16 +17,32 @@ TEST_CASE("a device without double says so, and computes in float") {
           is(steps, {0, 0.5, 1, 1.5}), is(drawn, {true, true, true, true}));
 }
 
-TEST_CASE("strict math rounds through double where the driver has no option for it") {
+TEST_CASE("division and roots are correctly rounded where the driver has no option for it") {
     pretence driver;
     driver.answer(CL_DEVICE_SINGLE_FP_CONFIG, cl_device_fp_config{CL_FP_ROUND_TO_NEAREST | CL_FP_INF_NAN});
     const fl::device_scope scope(fresh_device());
-    const auto a = tabulate<float>(1000, [](const dims& i) { return 1 + 0.37F * static_cast<float>(i[0]); });
-    const auto e = fl::sqrt(a.upload()) / 7;
-    fl::set_strict_math(true);
-    check_mentions(fl::dump(e), {"convert_double"});
-    check(is(e, tabulate<float>(1000, [&](const dims& i) { return std::sqrt(a[i]) / 7; })));
-    fl::set_strict_math(false);
+    fl::detail::device_profile profile = fl::detail::current_profile();
+    SUBCASE("through double") {}
+    SUBCASE("in integers") {
+        profile.has_double = false;
+    }
+    const scoped_profile limited(profile);
+
+    // Every kind of float, with zeros, infinities and ties among the subnormals.
+    const auto floats = [](unsigned seed) {
+        const auto high = scrambled(30'000, 1 << 16, seed);
+        const auto low = scrambled(30'000, 1 << 16, seed + 1);
+        return tabulate<float>(high.shape, [&](const dims& i) {
+            const auto bits = static_cast<std::uint32_t>(high[i]) << 16 | static_cast<std::uint32_t>(low[i]);
+            return std::bit_cast<float>(i[0] % 4 == 0 ? bits & 0xff800000U : bits);
+        });
+    };
+    const auto a = floats(1);
+    const auto b = floats(3);
+    const auto x = a.upload();
+    CHECK(dump_mentions(x / x, profile.has_double ? "convert_double" : "frexp"));
+    check_together(is(fl::sqrt(x), tabulate<float>(a.shape, [&](const dims& i) { return std::sqrt(a[i]); })),
+                   is(x / b.upload(), tabulate<float>(a.shape, [&](const dims& i) { return a[i] / b[i]; })));
 }
 
 TEST_CASE("work-groups keep within the limits of the first axis and of each kernel") {

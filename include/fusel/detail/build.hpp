@@ -23,6 +23,7 @@ using optional_axis = std::optional<std::int64_t>;
 term apply(op operation, const term& a);
 term apply(op operation, const term& a, const term& b);
 term select(const term& condition, const term& a, const term& b);
+term fma(const term& a, const term& b, const term& c);
 /// A weak scalar is checked to fit; anything else converts as `fusel::cast` describes.
 term cast(const term& a, dtype type);
 term clip(const term& a, const term& low, const term& high);

@@ -182,6 +182,11 @@ constexpr operand_type promote(operand_type a, operand_type b) {
     return {is_inexact(number) ? promote(array, number) : number == dtype::u64 ? number : dtype::i64};
 }
 
+/// The type of `fma`.
+constexpr dtype fma_type(operand_type a, operand_type b, operand_type c) {
+    return computed_type(promote(promote(a, b), c).type);
+}
+
 /// One value of any element type: the bytes of a kernel argument.
 struct scalar {
     dtype type = dtype::b8;

@@ -16,6 +16,7 @@ enum class op : std::uint32_t {
 #include <fusel/detail/ops.def>
     cast,
     select,
+    fma,
     pair, ///< a complex number from its parts
     first_snippet
 };
