@@ -10,9 +10,10 @@ endforeach()
 set(ENV{GIT_CONFIG_GLOBAL} /dev/null)
 
 # The repository is made from the files as they are now, since SOURCE may be a tarball or have changes.
-foreach(part CMakeLists.txt LICENSE cmake include jit)
+foreach(part CMakeLists.txt LICENSE include jit)
     file(COPY ${SOURCE}/${part} DESTINATION ${WORK}/fusel)
 endforeach()
+file(COPY ${SOURCE}/tools/package DESTINATION ${WORK}/fusel/tools)
 run(git -C fusel init --quiet --initial-branch=main)
 run(git -C fusel add .)
 run(git -C fusel -c user.name=test -c user.email=<> commit --quiet --message=Snapshot)

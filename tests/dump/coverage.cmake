@@ -2,7 +2,7 @@
 cmake_minimum_required(VERSION 3.25)
 
 # These move data, adapt other libraries or concern the process. Every other header, a new one too, holds operations.
-set(other_headers device eigen fmt host npy odeint opencl print runtime shape)
+set(other_headers device eigen fmt host mpi npy odeint opencl print runtime shape)
 set(other_functions eval)
 
 execute_process(COMMAND ${TOOL} --functions OUTPUT_VARIABLE listing COMMAND_ERROR_IS_FATAL ANY)

@@ -1,4 +1,4 @@
-#include "localizer.hpp"
+#include "mpi/localizer.hpp"
 
 #include "ir/shapes.hpp"
 

@@ -1,9 +1,9 @@
 // Each rank reduces its own rows. Then all get all the partial results, and reduce those in the order of the
 // ranks: MPI's own reductions promise no order, and know neither Fusel's ops nor a user's.
-#include "reductions.hpp"
+#include "mpi/reductions.hpp"
 
 #include "ir/shapes.hpp"
-#include "localizer.hpp"
+#include "mpi/localizer.hpp"
 
 #include <deque>
 

@@ -1,4 +1,4 @@
-#include "survey.hpp"
+#include "mpi/survey.hpp"
 
 #include "ir/shapes.hpp"
 #include "runtime/statement.hpp"

@@ -1,7 +1,7 @@
 // Rewriting a graph over split arrays into one that computes boxes of it from this rank's memory.
 #pragma once
 
-#include "exchange.hpp"
+#include "mpi/exchange.hpp"
 
 namespace fusel::detail::mpi {
 

@@ -1,7 +1,7 @@
 // Reductions over a split axis.
 #pragma once
 
-#include "survey.hpp"
+#include "mpi/survey.hpp"
 
 namespace fusel::detail::mpi {
 

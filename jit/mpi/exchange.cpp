@@ -1,4 +1,4 @@
-#include "exchange.hpp"
+#include "mpi/exchange.hpp"
 
 #include "ir/shapes.hpp"
 #include "runtime/engine.hpp"

@@ -4,7 +4,7 @@
 // view of it can be read back as a map of indices, and that no reshape takes it for contiguous.
 #pragma once
 
-#include "channel.hpp"
+#include "mpi/channel.hpp"
 #include "runtime/storage.hpp"
 
 namespace fusel::detail::mpi {

@@ -1,7 +1,7 @@
 // Working out on the host which rows `shift`, `roll`, `pad` and `concatenate` read.
 #pragma once
 
-#include "box.hpp"
+#include "mpi/box.hpp"
 
 #include <optional>
 #include <vector>

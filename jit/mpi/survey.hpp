@@ -2,8 +2,8 @@
 // rank waits for another.
 #pragma once
 
-#include "runs.hpp"
-#include "split_array.hpp"
+#include "mpi/runs.hpp"
+#include "mpi/split_array.hpp"
 
 #include <unordered_map>
 

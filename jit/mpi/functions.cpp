@@ -1,9 +1,9 @@
 // The functions of <fusel/mpi.hpp>.
 #include "ir/scalars.hpp"
 #include "ir/shapes.hpp"
+#include "mpi/statement.hpp"
+#include "mpi/survey.hpp"
 #include "runtime/statement.hpp"
-#include "statement.hpp"
-#include "survey.hpp"
 
 #include <fusel/mpi.hpp>
 

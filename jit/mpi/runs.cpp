@@ -1,4 +1,4 @@
-#include "runs.hpp"
+#include "mpi/runs.hpp"
 
 #include "ir/scalars.hpp"
 #include "ir/shapes.hpp"

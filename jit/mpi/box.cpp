@@ -1,4 +1,4 @@
-#include "box.hpp"
+#include "mpi/box.hpp"
 
 #include "ir/shapes.hpp"
 

@@ -4,8 +4,8 @@
 // matched even by a rank that is at another statement, or that is leaving, and all of them learn of that.
 #pragma once
 
-#include "box.hpp"
-#include "host_buffers.hpp"
+#include "mpi/box.hpp"
+#include "mpi/host_buffers.hpp"
 
 #include <fusel/device.hpp>
 

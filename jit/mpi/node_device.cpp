@@ -1,4 +1,4 @@
-#include "node_device.hpp"
+#include "mpi/node_device.hpp"
 
 #include "runtime/choose_device.hpp"
 

@@ -1,8 +1,8 @@
-#include "split_array.hpp"
+#include "mpi/split_array.hpp"
 
 #include "ir/shapes.hpp"
+#include "mpi/statement.hpp"
 #include "runtime/statement.hpp"
-#include "statement.hpp"
 
 #include <numeric>
 

@@ -1,7 +1,7 @@
 // Running a statement that reads or writes split arrays.
 #pragma once
 
-#include "channel.hpp"
+#include "mpi/channel.hpp"
 
 namespace fusel::detail::mpi {
 

@@ -1,7 +1,7 @@
-#include "channel.hpp"
+#include "mpi/channel.hpp"
 
 #include "ir/shapes.hpp"
-#include "node_device.hpp"
+#include "mpi/node_device.hpp"
 
 #include <boost/container_hash/hash.hpp>
 

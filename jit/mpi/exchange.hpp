@@ -1,7 +1,7 @@
 // Bringing each rank the parts of split arrays that it reads but does not hold.
 #pragma once
 
-#include "survey.hpp"
+#include "mpi/survey.hpp"
 
 #include <functional>
 

@@ -1,11 +1,11 @@
 // A rank computes the part of each target that it holds. The interior of that part reads only its own rows,
 // and runs while the rows that the edges need are on their way.
-#include "statement.hpp"
+#include "mpi/statement.hpp"
 
 #include "ir/scalars.hpp"
 #include "ir/shapes.hpp"
-#include "localizer.hpp"
-#include "reductions.hpp"
+#include "mpi/localizer.hpp"
+#include "mpi/reductions.hpp"
 #include "runtime/statement.hpp"
 
 namespace fusel::detail::mpi {
