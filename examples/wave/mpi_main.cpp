@@ -59,7 +59,8 @@ void show_pulse(const settings& chosen) {
 } // namespace
 
 int main(int argc, char** argv) {
-    MPI_Init(&argc, &argv);
+    int threads = 0; // the driver has threads of its own, which do not call MPI
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &threads);
     const int status = exit_status([&] {
         settings chosen;
         CLI::App app("Solves the 3-D wave equation on seven connected blocks, over several ranks.");

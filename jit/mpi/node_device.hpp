@@ -3,10 +3,14 @@
 
 #include <fusel/device.hpp>
 
+#include <cstddef>
+
 namespace fusel::detail::mpi {
 
-/// The device for the rank that comes at `turn` on its node. The candidates are those of the same type and
-/// platform as the best, unless FUSEL_DEVICE asks for one by its index or name.
+/// The index of the device for the rank that comes at `turn` on its node, among those that are like the best.
+std::size_t index_on_node(int turn);
+
+/// That device, unless FUSEL_DEVICE asks for one by its index or name.
 device device_on_node(int turn);
 
 } // namespace fusel::detail::mpi

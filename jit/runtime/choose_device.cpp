@@ -2,6 +2,7 @@
 
 #include "ir/shapes.hpp"
 #include "libraries/blas.hpp"
+#include "runtime/driver_list.hpp"
 
 #include <boost/algorithm/string/predicate.hpp>
 
@@ -31,13 +32,18 @@ bool matches(const cl::Device& device, std::size_t index, const std::string& wan
     return boost::icontains(fmt::format("{} {} {}", name_of(device), platform_of(device), maker), wanted);
 }
 
-/// A GPU with memory of its own beats one that shares the host's.
-auto merit_of(const cl::Device& device) {
+/// First come the devices with all that kernels use, then GPUs, then those with memory of their own.
+auto class_of(const cl::Device& device) {
+    const bool is_complete = device.getInfo<CL_DEVICE_VERSION>() >= "OpenCL 1.2" &&
+                             device.getInfo<CL_DEVICE_PROFILE>() == "FULL_PROFILE";
     cl_bool shares_memory = CL_FALSE;
     device.getInfo(CL_DEVICE_HOST_UNIFIED_MEMORY, &shares_memory);
-    return std::tuple(is_gpu(device), shares_memory == CL_FALSE,
-                      std::int64_t{device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>()} *
-                          device.getInfo<CL_DEVICE_MAX_CLOCK_FREQUENCY>());
+    return std::tuple(is_complete, is_gpu(device), shares_memory == CL_FALSE);
+}
+
+auto merit_of(const cl::Device& device) {
+    return std::pair(class_of(device), std::int64_t{device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>()} *
+                                           device.getInfo<CL_DEVICE_MAX_CLOCK_FREQUENCY>());
 }
 
 } // namespace
@@ -54,6 +60,10 @@ std::string environment(const char* name) {
 
 bool is_gpu(const cl::Device& device) {
     return has_type(device, CL_DEVICE_TYPE_GPU);
+}
+
+bool are_alike(const cl::Device& a, const cl::Device& b) {
+    return class_of(a) == class_of(b) && platform_of(a) == platform_of(b);
 }
 
 std::string name_of(const cl::Device& device) {
@@ -74,10 +84,8 @@ bool can_round_division(const cl::Device& device) {
 }
 
 std::vector<cl::Device> usable_devices() {
-    std::vector<cl::Platform> platforms;
-    cl::Platform::get(&platforms); // with no driver installed this fails, and the list stays empty
     std::vector<cl::Device> all;
-    for (const cl::Platform& platform : platforms) {
+    for (const cl::Platform& platform : all_platforms()) {
         std::vector<cl::Device> devices;
         platform.getDevices(CL_DEVICE_TYPE_ALL, &devices);
         std::ranges::copy_if(devices, std::back_inserter(all), [](const cl::Device& device) {

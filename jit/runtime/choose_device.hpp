@@ -19,6 +19,8 @@ std::vector<cl::Device> usable_devices();
 cl::Device choose_device(const std::string& wanted, std::string_view asker);
 
 bool is_gpu(const cl::Device& device);
+/// Whether they are of one platform and one kind. An integrated GPU is not like a discrete one.
+bool are_alike(const cl::Device& a, const cl::Device& b);
 std::string name_of(const cl::Device& device);
 device_description description_of(const cl::Device& device);
 /// Whether it has the build option that rounds float division and sqrt correctly.

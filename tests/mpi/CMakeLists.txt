@@ -29,6 +29,12 @@ add_mpi_test(errors 3 mpi-tests --source-file=*/errors.cpp)
 add_mpi_test(random 2 mpi-tests --source-file=*/random.cpp ENV FUSEL_SCHEDULE=gpu)
 add_mpi_test(devices 3 mpi-tests --no-skip "--test-case=ranks take*" ENV "POCL_DEVICES=basic basic" FUSEL_DEVICE=cpu)
 
+add_executable(mpi-node node.cpp)
+target_link_libraries(mpi-node PRIVATE test-settings fusel::mpi)
+add_unit_test(mpi.node COMMAND ${CMAKE_COMMAND} -DNODE=$<TARGET_FILE:mpi-node> -DMPIRUN=${MPIEXEC_EXECUTABLE}
+              -DWORK=${CMAKE_CURRENT_BINARY_DIR}/node -P ${CMAKE_CURRENT_SOURCE_DIR}/node.cmake)
+set_mpi_properties(mpi.node)
+
 if(TARGET wave-mpi)
     foreach(ranks RANGE 1 4)
         add_mpi_test(wave.${ranks} ${ranks} wave-mpi --points 36 --duration 0.03 --compare)
