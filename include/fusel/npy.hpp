@@ -16,8 +16,8 @@ void save_npy(const std::filesystem::path& path, const term& value, const std::s
 
 } // namespace detail
 
-/// Reads a .npy file. Another element type converts to T where assignment would convert it; otherwise, and
-/// for any fault in the file, this throws file_error.
+/// Reads a .npy file. Another element type converts to T where assignment would convert it, if every value
+/// is within T's range. Otherwise, and for any fault in the file, this throws file_error.
 template <element T>
 [[nodiscard]] array<T> load(const std::filesystem::path& path) {
     return detail::access::make<array<T>>(detail::load_npy_as(detail::dtype_of<T>, path));

@@ -1,5 +1,6 @@
 // Loading and saving the elements of a .npy file.
 #include "io/npy_header.hpp"
+#include "io/npy_range.hpp"
 #include "io/replace_file.hpp"
 #include "ir/scalars.hpp"
 #include "ir/shapes.hpp"
@@ -90,7 +91,9 @@ region upload_npy(const fs::path& path, std::optional<dtype> wanted) {
     const auto bytes = std::make_unique_for_overwrite<unsigned char[]>(size);
     if (!file.read(reinterpret_cast<char*>(bytes.get()), size))
         fail<file_error>("only {} of its {} bytes of elements could be read", file.gcount(), size);
-    make_native({bytes.get(), static_cast<std::size_t>(size)}, header);
+    const std::span contents(bytes.get(), static_cast<std::size_t>(size));
+    make_native(contents, header);
+    require_in_range(contents, header, wanted.value_or(header.type));
 
     dims stored = header.shape;
     if (header.is_column_major)

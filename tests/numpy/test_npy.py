@@ -10,11 +10,12 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-from bridge import TYPES
+from bridge import ALL_TYPES, TYPES
 from io_bridge import copy
 from samples import mixed
 
 MATRIX = np.arange(6, dtype="<f4").reshape(2, 3)
+TIERS = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}
 HEADER = "{'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }"
 
 
@@ -31,6 +32,33 @@ def with_header(text, array=MATRIX):
 def edited(old, new):
     assert old in HEADER
     return with_header(HEADER.replace(old, new))
+
+
+def edges(source, target):
+    """Values of `source` at the ends of the range of `target`: those that it holds, and those beyond."""
+    if target.kind in "iu":
+        ends = [np.iinfo(target).min, np.iinfo(target).max]
+    else:
+        info = np.finfo(target)
+        overflow = 2**info.maxexp - 2 ** (info.maxexp - info.nmant - 2)
+        ends = [-overflow, overflow]
+    if source.kind in "iu":
+        own = np.iinfo(source)
+        near = [end + step for end in ends for step in (-1, 0, 1)]
+        values = [x for x in [own.min, own.max, *near] if own.min <= x <= own.max]
+    else:
+        own = np.finfo(source)
+        near = [own.dtype.type(end) for end in ends if abs(end) < int(own.max)]
+        values = [own.min, own.max, np.inf, np.nan, *near, *np.nextafter(near, 0, dtype=own.dtype)]
+        values += [complex(1, x) for x in values if source.kind == "c"]
+
+    def fits(value):
+        if target.kind in "iu":
+            return ends[0] <= value <= ends[1]
+        with np.errstate(over="ignore"):
+            return np.isinf(np.array(value, source).astype(target)) == np.isinf(source.type(value))
+
+    return [x for x in values if fits(x)], [x for x in values if not fits(x)]
 
 
 class WithFiles(unittest.TestCase):
@@ -108,11 +136,31 @@ class Loading(WithFiles):
         )
 
     def test_conversions(self):
-        for source, target in [("f8", "f4"), ("i8", "u1"), ("?", "f8")]:
+        for source, target in [("f8", "f4"), ("i8", "i2"), ("?", "f8")]:
             a = np.array([0, 1.1, -3, 300]).astype(source)
             self.loads(saved(a), a.astype(target), np.dtype(target))
         self.refuses(saved(MATRIX), "holds float32, which does not convert to int64", np.dtype("i8"))
         self.refuses(saved(np.ones(2, "u1")), "holds uint8, which does not convert to bool", np.dtype("?"))
+
+    def test_the_ends_of_every_range(self):
+        for source, target in product(ALL_TYPES, repeat=2):
+            if source.kind == "b" or TIERS[source.kind] > TIERS[target.kind]:
+                continue
+            inside, outside = edges(source, target)
+            for value in outside:  # it is found behind every value that fits, none of which is refused
+                content = saved(np.array([*inside, value], source))
+                self.refuses(content, f"({len(inside)},) is out of the range of {target}", target)
+            if outside and target.kind in "fc" and source.itemsize >= 8:  # each takes a kernel
+                a = np.array([x for x in inside if x == x], source)
+                self.loads(saved(a), a.astype(target), target)
+
+    def test_a_value_out_of_range_is_named_with_its_place(self):
+        a = np.zeros((2, 3, 4), "i8")
+        a[1, 0, 2] = 3_000_000_000
+        for stored in (a, a.astype(">i8"), np.asfortranarray(a)):
+            self.refuses(saved(stored), "element 3000000000 at index (1,0,2) is out", np.dtype("i4"))
+        self.refuses(saved(np.array(-1, "i1")), "element -1 at index ()", np.dtype("u1"))
+        self.refuses(saved(np.array([1, 1e300])), "element 1e+300 at index (1,)", np.dtype("f4"))
 
     def test_every_truncation(self):
         whole = saved(MATRIX)
