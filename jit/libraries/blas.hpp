@@ -13,6 +13,8 @@ namespace fusel::detail {
 inline constexpr std::int64_t least_blas_side = 1024;
 
 bool has_blas();
+/// Whether this process runs with a shared CLBlast that is too old, or does not show its version.
+bool has_loaded_faulty_clblast();
 
 /// Enqueues the call of `step`. `buffers` are those that its arguments number.
 void enqueue_gemm(const launch& step, std::span<const device_buffer* const> buffers, ordered_queue& queue,

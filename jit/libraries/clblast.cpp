@@ -52,7 +52,7 @@ void enqueue_each_product(const gemm_call& call, const auto& memory_of, ordered_
 } // namespace
 
 bool has_blas() {
-    return true;
+    return !has_loaded_faulty_clblast();
 }
 
 void enqueue_gemm(const launch& step, std::span<const device_buffer* const> buffers, ordered_queue& queue,

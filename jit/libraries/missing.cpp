@@ -22,7 +22,7 @@ bool has_blas() {
 }
 
 void enqueue_gemm(const launch&, std::span<const device_buffer* const>, ordered_queue&, buffer_pool&) {
-    fail<error>("matmul: Fusel was built without CLBlast; install libclblast-dev and build it again");
+    fail<error>("matmul: Fusel was built without CLBlast {} or later", FUSEL_LEAST_CLBLAST);
 }
 
 void forget_blas_programs() {}

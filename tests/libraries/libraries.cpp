@@ -1,8 +1,11 @@
 // Fourier transforms, and the products that go to CLBlast.
+#include "libraries/blas.hpp"
+#include "runtime/driver.hpp"
 #include "runtime/opencl.hpp"
-#include "support.hpp"
 
 #include <fusel/opencl.hpp>
+
+#include <dlfcn.h>
 
 #include <complex>
 #include <numbers>
@@ -74,6 +77,23 @@ TEST_CASE("only a large product of two stored matrices is planned for the BLAS")
     fl::set_strict_math(true);
     CHECK(!uses_blas(fl::matmul(a, a)));
     fl::set_strict_math(false);
+}
+
+TEST_CASE("the CLBlast that a program runs with must show a version of 1.6.3 or later") {
+    const std::pair<std::string, bool> releases[]{
+        {"1.5.3", false}, {"1.6.2", false}, {"1", false}, {"1.6.3", true}, {"1.10.0", true}};
+    for (const auto& [version, is_sound] : releases) {
+        const scratch_directory folder;
+        const std::filesystem::path soname = folder.path / "libclblast.so.1";
+        std::filesystem::copy(STAND_IN, folder.path / ("libclblast.so." + version));
+        if (version != "1")
+            std::filesystem::create_symlink("libclblast.so." + version, soname);
+        void* const library = dlopen(soname.c_str(), RTLD_NOW);
+        REQUIRE(library != nullptr);
+        CHECK(fl::detail::has_loaded_faulty_clblast() == !is_sound);
+        CHECK(fl::detail::has_blas() == (HAS_CLBLAST && is_sound));
+        dlclose(library);
+    }
 }
 
 TEST_CASE_TEMPLATE("CLBlast multiplies batches, transposes and windows" * doctest::skip(), T, float, double) {

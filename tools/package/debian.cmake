@@ -18,7 +18,7 @@ if(library_type STREQUAL STATIC_LIBRARY)
     string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", libfmt-dev (>= ${fmt_VERSION_MAJOR}), libfmt-dev (<< ${next_fmt})"
                                                ", ocl-icd-opencl-dev | opencl-dev")
     if(FUSEL_HAS_CLBLAST)
-        string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", libclblast-dev")
+        string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", libclblast-dev (>= ${FUSEL_LEAST_CLBLAST})")
     endif()
 else()
     set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)

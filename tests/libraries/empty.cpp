@@ -1,0 +1,1 @@
+// Stands in for a release of CLBlast, of which only the name of the file counts.
