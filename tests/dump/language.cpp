@@ -28,6 +28,7 @@ TEST_CASE("text gives the cache keys of the same statement in C++") {
 #define CHECK_AS_WRITTEN(...) check_like_cpp(#__VA_ARGS__, dump(__VA_ARGS__))
     CHECK_AS_WRITTEN(sum(select(a > 0, a * b, 0), 1));
     CHECK_AS_WRITTEN(-a * (1.0 / 3) - b / 2.5f + i % 3);
+    CHECK_AS_WRITTEN(fma(a, b, 1'000) + cast<int>(a) / 2 % 3);
     CHECK_AS_WRITTEN((~i << 2 | (j & 0xff)) != 1 && !(a <= b));
     CHECK_AS_WRITTEN(isclose(clip(arctan2(a, b), 0, 1), cast<double>(j), 1e-3));
     CHECK_AS_WRITTEN(zeros<float>({4, 1}) + ones<int>(6) + full<std::uint8_t>(6, 3) + zeros_like(a) +
@@ -99,6 +100,72 @@ TEST_CASE("other spellings mean the same") {
         INFO(std::string(pair.first));
         CHECK(keys_in(planned(pair.first, operands).text) == keys_in(planned(pair.second, operands).text));
     }
+}
+
+TEST_CASE("text has the meaning of the language that it shows") {
+    const std::pair<const char*, const char*> pairs[]{
+        {"np.arange(5) / 2", "true_divide(arange(5), 2)"},
+        {"i[1:] / 2, a.T % 2", "true_divide(i(slice(1, {})), 2), mod(transpose(a), 2)"},
+        {"i.sum() * (1 / 3)", "sum(i) * 0.3"},
+        {"b[:-7 % 4], b[:1 // 0.3]", "b[:1], b[:3]"},
+        {"b[:1 // 0.2]", "b[:4]"},
+        {"b[1:] %= 2", "b[1:] = mod(b[1:], 2)"},
+        {"i % 2;", "fmod(i, 2)"},
+        {"u8(i) % 2", "fmod(u8(i), 2)"},
+        {"fl::abs(i) / 2", "abs(i) / 2;"},
+        {"a.astype(float), a.astype(int), np.zeros(3, float)", "f64(a), i64(a), zeros(3)"},
+        {"cast<float>(i[1:]), cast(a, i32)", "f32(i[1:]), i32(a)"},
+        {"a.astype('i8'), cast(a, 'u2'), ones(2, 'float')", "i64(a), u16(a), ones(2)"},
+        {"a.T / float(3), a * math.sqrt(2)", "a.T / 3.0, a * 1.4"},
+        {"a * np.sqrt(2)", "a * sqrt(i64(2))"},
+        {"np.where(a > 0, 1, 0), np.full(3, 1)", "select(a > 0, 4000000000, 0), full(3, 1, i64)"},
+        {"np.fabs(i)", "abs(f64(i))"},
+        {"np.linalg.norm(a, None, 1), np.linalg.norm(b, 2), np.linalg.norm(a, 'fro')",
+         "fl::norm(a, 1), norm(b), norm(a)"},
+        {"np.histogram(b, 4, (0, 1))", "histogram(b, 4, (0, 1)), histogram_bin_edges(b, 4, (0, 1))"},
+        {"a[(0, 1)], a[[0, 1]]", "a(0, 1), take(a, {0, 1}, 0)"},
+        {"a[(0, 1),], a[0,]", "a[[0, 1]], a[0]"},
+        {"a[(0, 1)] = 2", "a[0, 1] = 2"},
+        {"2 * a @ a.T * 3", "matmul(2 * a, transpose(a)) * 3"},
+        {"t = a.T\n-t", "-transpose(a)"},
+        {"t = a\n  - b\nt", "a - b"},
+        {"t = a * 2; t += j; t", "f32(a * 2 + j)"},
+        {"t = b[1:]; t += 1", "b[1:] += 1"},
+        {"a = a.T * j.T", "transpose(a) * transpose(j)"},
+    };
+    for (const auto& pair : pairs) {
+        INFO(std::string(pair.first));
+        CHECK(keys_in(planned(pair.first, operands).text) == keys_in(planned(pair.second, operands).text));
+    }
+}
+
+TEST_CASE("comments, separators and imports are read") {
+    const std::string expected = keys_in(planned("abs(a) + b[:1000]", operands).text);
+    for (const char* text :
+         {"abs(a) + b // comment", "abs(a) + b // a plus b, which doesn't \u2248 0", "abs(a) + b; // b",
+          "// a\nabs(a) // TODO: check\n// b * 2\n + b //", "abs(/* a */ a) + // b\n b /* two\nlines */",
+          "abs(a) + b(slice(1'000'000))", "np.abs(a) + b // not Python at all", "abs(a) + b # b // 2",
+          "import numpy as np\nnp.abs(a) + b", "import math, jax.numpy as xp; xp.abs(a) + b",
+          "from numpy import (fabs as size, add,)\nadd(size(a), b)", "from numpy import *\nabs(a) + b",
+          "#include <fusel/fusel.hpp>\nnamespace fl = fusel;\nusing namespace fl;\nfl::abs(a) + b;"}) {
+        INFO(std::string(text));
+        CHECK(keys_in(planned(text, operands).text) == expected);
+    }
+    for (const char* text :
+         {"a // width", "a // width // a comment", "(a\n// width)",
+          "t = a // 2 * scan(a, 0, [](auto s, auto v) { return s + v; }); t", "a // abs(width)"})
+        check_says(planned(text, "a=f32[4] width=2"), tool::success, {"floor_divide"});
+}
+
+TEST_CASE("text can set the math, for itself alone") {
+    const fusel::array<float> b = fusel::from_host(std::vector<float>(6));
+    const std::string standard = fusel::dump(b * b + 1);
+    fusel::set_fast_math(true);
+    const std::string fast = fusel::dump(b * b + 1);
+    fusel::set_fast_math(false);
+    CHECK(keys_in(fast) != keys_in(standard));
+    check_like_cpp("fl::set_fast_math(true); b * b + 1", fast);
+    check_like_cpp("b * b + 1", standard);
 }
 
 TEST_CASE("an input can be written in many ways") {

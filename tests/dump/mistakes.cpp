@@ -35,7 +35,7 @@ TEST_CASE("a mistake names its cause") {
         {"2a", "2*x"},
         {"a.i", "unknown function 'i'"},
         {"fl::array<float> y = a;", "no declaration"},
-        {"a @ a.T", "matrix product"},
+        {"a @ a", "matmul"},
         {"a if a > 0 else 0", "select(condition"},
         {"a ^ 2", "a ** 2"},
         {"0 < a < 1", "do not chain"},
@@ -75,6 +75,49 @@ TEST_CASE("a mistake names its cause") {
     check_says(planned("a", "a=f32"), tool::misuse, {"needs a shape"});
     check_says(planned("a", "a=f32[2] a=f32[3]"), tool::misuse, {"defined twice"});
     check_says(planned("a", "a=f32[1e9,1e9]"), tool::misuse, {"2^59"});
+}
+
+TEST_CASE("what NumPy would read differently is refused, with the difference") {
+    const std::pair<const char*, const char*> cases[]{
+        {"i / 2", "truncates in C++"},
+        {"fl::abs(i[1:]) / 2", "truncates in C++"},
+        {"a %= 2", "sign of the dividend"},
+        {"a * (-7 % 2)", "sign of the dividend"},
+        {"i[1:] /= 2", "float64 does not convert"},
+        {"cast(i, float)", "32 bits in C++"},
+        {"a.astype('f16')", "16 bytes"},
+        {"a / float(a.sum())", "to the host"},
+        {"np.linalg.norm(a, 1)", "order of the norm"},
+        {"np.linalg.norm(a, 2)", "order of the norm"},
+        {"norm(a, 1)", "axis=1"},
+        {"np.random.normal(3, 1)", "normal(shape, seed)"},
+        {"from numpy.random import uniform\nuniform(3, 1)", "other numbers"},
+        {"import numpy.linalg as la\nla.diagonal(a)", "last two axes"},
+        {"np.select(a > 0, a, 0)", "np.where"},
+        {"np.compress(a > 0, a > 1)", "condition first"},
+        {"np.put(a, i, 0)", "gives None"},
+        {"a.sort()", "gives None"},
+        {"np.ravel_multi_index([[0, 1], [1, 2]], (3, 4))", "first axis"},
+        {"np.concatenate(a)", "a list of arrays"},
+        {"np.pad(b, 1, constant_values=(1, 2))", "every side"},
+        {"np.histogram(b, b, b)", "weights=w"},
+        {"np.histogram(b, 4, (0, 1), True)", "no density"},
+        {"np.array([1, 2] * 2)", "repeats"},
+        {"a.sum() or 1", "one of its operands"},
+        {"a * 010", "octal"},
+        {"t = a\n-t", "starts a statement"},
+        {"t = a[1:]; t += 1; a", "would have changed 'a'"},
+        {"t = a * 2; u = t.T; t += 1; u", "would have changed 'u'"},
+        {"t = a.ravel(); t += 1", "can be assigned to"},
+        {"t = a[0] * 2; t += a; t", "does not broadcast"},
+        {"a // alhpa", "did you mean 'alpha'?"},
+        {"a // n", "unknown name 'n'"},
+        {"a.T // count", "unknown name 'count'"},
+        {"a /* b", "never closed"},
+        {"import numpy as np", "the text ends"},
+    };
+    for (const auto& [text, cause] : cases)
+        check_says(attempted(text), tool::misuse, {cause});
 }
 
 TEST_CASE("length, nesting and the graph have limits, and the errors stay short") {

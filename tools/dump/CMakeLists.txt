@@ -10,10 +10,12 @@ add_library(fusel-dump-core STATIC
     explanation.cpp
     functions.cpp
     inputs.cpp
+    language.cpp
     lexer.cpp
     machine.cpp
     measure.cpp
     mistake.cpp
+    numpy_calls.cpp
     object.cpp
     outputs.cpp
     parser.cpp

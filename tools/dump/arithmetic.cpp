@@ -12,6 +12,12 @@
 namespace fusel::detail::tool {
 namespace {
 
+/// With the sign of the divisor.
+double python_mod(double a, double b) {
+    const double rest = std::fmod(a, b);
+    return rest == 0 ? std::copysign(0, b) : (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
 std::optional<double> on_host(op operation, double a, double b) {
     switch (operation) {
     case op::positive: return a;
@@ -21,7 +27,8 @@ std::optional<double> on_host(op operation, double a, double b) {
     case op::multiply: return a * b;
     case op::quotient:
     case op::true_divide: return a / b;
-    case op::floor_divide: return std::floor(a / b);
+    case op::floor_divide: return std::round((a - python_mod(a, b)) / b);
+    case op::mod: return python_mod(a, b);
     case op::fmod: return std::fmod(a, b);
     case op::pow: return std::pow(a, b);
     case op::left_shift: return a * std::exp2(b);
@@ -79,7 +86,27 @@ scalar folded(op operation, scalar a, scalar b, std::string_view where) {
     return narrowest(static_cast<std::int64_t>(*result));
 }
 
+bool may_be_negative(const term& a) {
+    return a.is_weak() ? to_double(a.weak_value()) < 0 : is_signed(a.type()) || is_inexact(a.type());
+}
+
 } // namespace
+
+term calculate_infix(op operation, const term& a, const term& b, language written_in,
+                     std::string_view where) {
+    const bool truncates = operation == op::quotient && !is_inexact(a.type()) && !is_inexact(b.type());
+    const bool keeps_sign = operation == op::fmod && (may_be_negative(a) || may_be_negative(b));
+    if (written_in == language::python && (truncates || keeps_sign))
+        return calculate(truncates ? op::true_divide : op::mod, a, b, where);
+    // A quotient of two numbers is refused only if it has a fraction.
+    if (written_in != language::cpp && (keeps_sign || (truncates && !(a.is_weak() && b.is_weak()))))
+        throw mistake(where,
+                      truncates ? "'/' of integers truncates in C++, and gives a float in NumPy"
+                                : "'%' has the sign of the dividend in C++, and of the divisor in NumPy",
+                      fmt::format("write {}; text that is all C++ and ends with ; has C++'s meaning",
+                                  truncates ? "true_divide(a, b) or a // b" : "fmod(a, b) or mod(a, b)"));
+    return calculate(operation, a, b, where);
+}
 
 term calculate(op operation, const term& a, const term& b, std::string_view where) {
     if (a.is_weak() && b.is_weak())

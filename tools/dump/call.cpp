@@ -20,7 +20,7 @@ void name_bare_option(argument& given, const std::vector<std::string>& names) {
     if (is_option && has(*word)) {
         given.keyword = *word;
         given.value.is = term(true);
-    } else if (find_type(*word) && has("dtype")) {
+    } else if (given.value.named_type() && has("dtype")) {
         given.keyword = "dtype";
     } else if (has("mode")) {
         given.keyword = "mode";

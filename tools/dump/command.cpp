@@ -5,6 +5,7 @@
 #include "print.hpp"
 
 #include <fusel/device.hpp>
+#include <fusel/runtime.hpp>
 
 #include <fmt/core.h>
 
@@ -15,7 +16,13 @@ namespace {
 class inquiry {
 public:
     inquiry(const request& asked, const input_list& defined)
-        : asked_(asked), defined_(defined), program_(parse_program(asked.expression)) {}
+        : asked_(asked), defined_(defined), program_(parse_program(asked.expression, defined.names())) {}
+    inquiry(const inquiry&) = delete;
+    inquiry& operator=(const inquiry&) = delete;
+    ~inquiry() { // the text may have changed them
+        set_strict_math(was_strict_);
+        set_fast_math(was_fast_);
+    }
 
     report run() {
         if (!asked_.device.empty())
@@ -52,6 +59,8 @@ private:
     std::optional<device_scope> chosen_;
     array_source arrays_;
     scope inputs_;
+    bool was_strict_ = strict_math();
+    bool was_fast_ = fast_math();
 };
 
 std::string formatted(const report& r, output_format format, const palette& colours) {

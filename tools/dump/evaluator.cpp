@@ -2,6 +2,9 @@
 
 #include "arithmetic.hpp"
 #include "functions.hpp"
+#include "ir/scalars.hpp"
+#include "numpy_calls.hpp"
+#include "operators.hpp"
 #include "spellings.hpp"
 #include "subscripts.hpp"
 
@@ -34,6 +37,16 @@ bool is_word(const std::string& name) {
     return find_type(name) || std::ranges::count(option_words(), name) != 0;
 }
 
+/// `float` and `int` have 32 bits in C++, and 64 in Python. Any other word is itself.
+std::string unambiguous_word(const syntax& s) {
+    if ((s.text != "float" && s.text != "int") || s.module == "fl" || s.written_in == language::cpp)
+        return s.text;
+    if (s.written_in != language::python)
+        throw mistake(s.head, fmt::format("'{}' has 32 bits in C++, and 64 in NumPy", s.text),
+                      fmt::format("write {0}32 or {0}64", s.text[0]));
+    return s.text + "64";
+}
+
 void place(object& o, std::string_view where) {
     o.where = where;
     if (auto* list = std::get_if<objects>(&o.is))
@@ -57,6 +70,11 @@ objects evaluator::operator()(std::span<const syntax> list) {
     return results;
 }
 
+objects evaluator::subscripts(std::span<const syntax> list) {
+    const objects given = (*this)(list);
+    return given.size() == 1 && given[0].is_tuple ? *given[0].as<objects>() : given;
+}
+
 // Named lists of named lists could double in size at every step, and a named lambda could call itself.
 void evaluator::define(const std::string& name, const object& value) {
     for (const object& item : value.items())
@@ -64,17 +82,23 @@ void evaluator::define(const std::string& name, const object& value) {
             throw mistake(item.where, "a lambda or a nested list cannot be named",
                           "write it where it is used, or make the list an array: array([[1, 2], [3, 4]])");
     names_.insert_or_assign(name, value);
+    outdated_.erase(name);
 }
 
 object evaluator::build(const syntax& s) {
     using enum syntax::form;
     switch (s.is) {
     case number: return {term(s.number)};
-    case string: return {s.text};
+    case string: return {.is = s.text, .is_quoted = true};
     case name: return named(s);
-    case list: return {(*this)(s.parts)};
+    case list: return {.is = (*this)(s.parts), .is_tuple = s.text == "("};
     case call: return called(s);
-    case subscript: return this->subscript((*this)(s.parts[0]), std::span(s.parts).subspan(1));
+    case subscript: {
+        const syntax& base = s.parts[0];
+        const bool is_type = base.is == name && !names_.contains(base.text) && find_type(base.text);
+        return this->subscript(is_type ? object{base.text, base.where} : (*this)(base),
+                               std::span(s.parts).subspan(1));
+    }
     case chain: return chained(s);
     case prefix: {
         const term operand = arrays_.operand((*this)(s.parts[0]));
@@ -87,23 +111,51 @@ object evaluator::build(const syntax& s) {
 }
 
 object evaluator::named(const syntax& s) {
+    if (outdated_.contains(s.text))
+        throw mistake(
+            s.head,
+            fmt::format("NumPy would have changed '{}' in an update of another name for its elements",
+                        s.text),
+            "write t = t + 1 for t += 1; only the last statement can write to an array");
     for (const scope* known : {&std::as_const(names_), &constants()})
         if (const auto found = known->find(s.text); found != known->end())
             return found->second;
     if (!is_word(s.text))
         refuse_unknown(s, false);
-    return {s.text};
+    return {unambiguous_word(s)};
 }
 
 object evaluator::chained(const syntax& s) {
-    term result = arrays_.operand((*this)(s.parts[0]));
+    object result = (*this)(s.parts[0]);
     for (const syntax& link : std::span(s.parts).subspan(1))
-        result = calculate(link.operation, result, arrays_.operand((*this)(link.parts[0])), link.head);
-    return {result};
+        result = {linked(result, link).is, spanning(s.where, link.where)};
+    return result;
 }
 
-object evaluator::subscript(const object& base, std::span<const syntax> subscripts) {
-    const objects given = (*this)(subscripts);
+object evaluator::linked(const object& left, const syntax& link) {
+    const object right = (*this)(link.parts[0]);
+    const std::string_view function =
+        std::ranges::find(infix_operators, link.text, &operator_row::symbol)->function;
+    if (!function.empty())
+        return blaming(link.head, [&] {
+            return invoke(*find_function(function), {{{}, {}, left}, {{}, {}, right}}, link.head);
+        });
+    if (!left.is_array() && !right.is_array() &&
+        (left.as<objects>() != nullptr || right.as<objects>() != nullptr))
+        throw mistake(link.head, "Python joins, repeats and compares a list as a whole",
+                      "make it an array: array([1, 2])");
+    const term a = arrays_.operand(left);
+    const term b = arrays_.operand(right);
+    if ((link.text == "and" || link.text == "or") && link.written_in != language::cpp &&
+        (a.type() != dtype::b8 || b.type() != dtype::b8))
+        throw mistake(link.head,
+                      fmt::format("'{}' gives a bool in C++, and one of its operands in Python", link.text),
+                      fmt::format("write logical_{}(a, b)", link.text));
+    return {calculate_infix(link.operation, a, b, link.written_in, link.head)};
+}
+
+object evaluator::subscript(const object& base, std::span<const syntax> list) {
+    const objects given = subscripts(list);
     if (base.as<std::string>() == nullptr)
         return subscripted(base, given, arrays_);
     if (what_ != reading::definitions)
@@ -112,17 +164,23 @@ object evaluator::subscript(const object& base, std::span<const syntax> subscrip
 }
 
 object evaluator::called(const syntax& s) {
-    if (const function* callee = find_function(s.text)) {
+    if (const function* callee = callee_of(s)) {
         std::vector<argument> arguments;
         arguments.reserve(s.parts.size());
         for (const syntax& part : s.parts)
             arguments.push_back(argument_from(part));
+        type_numbers(s, *callee, arguments);
         return invoke(*callee, std::move(arguments), s.head);
     }
     if (names_.contains(s.text) && !s.is_method) // C++ subscripts with parentheses
         return subscript((*this)(syntax{syntax::form::name, s.head, s.head, s.text}), s.parts);
-    const std::optional<dtype> type = find_type(s.text);
-    if (!type)
+    return converted(s);
+}
+
+/// A call of a type.
+object evaluator::converted(const syntax& s) {
+    const std::optional<dtype> named = find_type(s.text);
+    if (!named)
         refuse_unknown(s, true);
     if (s.parts.size() != 1 && what_ == reading::definitions)
         return subscript({s.text, s.head}, s.parts);
@@ -131,8 +189,16 @@ object evaluator::called(const syntax& s) {
     const object operand = (*this)(s.parts[0]);
     // As inputs, f32(3) and f32((2, 3)) give shapes, and f32([2, 3]) gives elements.
     if (what_ == reading::definitions && !operand.is_array() && !operand.where.starts_with('['))
-        return {arrays_.generated(*type, operand.integers())};
-    return {cast(arrays_.operand(operand, type), *type)};
+        return {arrays_.generated(*named, operand.integers())};
+    const bool is_built_in =
+        s.module.empty() && (s.text == "float" || s.text == "int" || s.text == "bool" || s.text == "complex");
+    if (is_built_in && s.written_in == language::python && !operand.is_number())
+        throw mistake(s.head, fmt::format("Python's {}() reads one number to the host", s.text),
+                      fmt::format("write a.astype({})", s.text));
+    const dtype type = *find_type(unambiguous_word(s));
+    if (is_built_in && operand.is_number()) // it stays a plain number, in both languages
+        return {term(convert(operand.number(), type))};
+    return {cast(arrays_.operand(operand, type), type)};
 }
 
 object evaluator::invoke(const function& callee, std::vector<argument> arguments, std::string_view where) {

@@ -5,6 +5,7 @@
 #include "parser.hpp"
 
 #include <map>
+#include <set>
 #include <string>
 
 namespace fusel::detail::tool {
@@ -22,21 +23,29 @@ public:
     object operator()(const syntax& s);
     objects operator()(std::span<const syntax> list);
 
+    /// As in Python, one tuple stands for its items.
+    objects subscripts(std::span<const syntax> list);
+
     void define(const std::string& name, const object& value);
+    /// Reading `name` is refused from now on, since an update of another name would have changed its array.
+    void outdate(const std::string& name) { outdated_.insert(name); }
 
 private:
     object build(const syntax& s);
     object named(const syntax& s);
     object chained(const syntax& s);
+    object linked(const object& left, const syntax& link);
     object called(const syntax& s);
+    object converted(const syntax& s);
     object invoke(const function& callee, std::vector<argument> arguments, std::string_view where);
     argument argument_from(const syntax& s);
     user_op op_from(const syntax& lambda);
     std::vector<parameter> parameters_of(const function& callee);
-    object subscript(const object& base, std::span<const syntax> subscripts);
+    object subscript(const object& base, std::span<const syntax> list);
     [[noreturn]] void refuse_unknown(const syntax& s, bool is_called) const;
 
     scope names_;
+    std::set<std::string> outdated_;
     array_source& arrays_;
     reading what_;
 };

@@ -117,7 +117,7 @@ explanation::explanation(std::vector<output> outputs, const scope& inputs, const
     }
     signature unused;
     bindings bound;
-    encode(requests, false, unused, bound);
+    encode(requests, current_math_mode(), unused, bound);
     scalars.assign(bound.scalars.begin(), bound.scalars.end());
 
     buffer_names.resize(graph.buffers);

@@ -10,6 +10,8 @@
 #include "spellings.hpp"
 #include "user_ops.hpp"
 
+#include <fusel/runtime.hpp>
+
 #include <algorithm>
 
 namespace fusel::detail::tool {
@@ -207,6 +209,11 @@ std::vector<function> make_functions() {
 #include <fusel/detail/ops.def>
         lazy_function("select(condition, a, b)", [](args c) {
             return select(c.operand("condition"), c.operand("a"), c.operand("b")); }),
+        lazy_function("fma(a, b, c)", [](args c) { return fma(c.operand("a"), c.operand("b"), c.operand("c")); }),
+        lazy_function("fabs(a)", [](args c) {
+            const term a = c.operand("a");
+            const term real = a.is_weak() ? term(c["a"].real()) : cast(a, to_floating(a.type()));
+            return calculate(op::abs, real, real, c.where); }),
         lazy_function("cast(a, dtype)", [](args c) { return cast(c.operand("a"), c["dtype"].type()); }),
         lazy_function("clip(a, low=None, high=None)", build_clip),
         lazy_function("isclose(a, b, rtol=1e-5, atol=1e-8)", [](args c) {
@@ -294,6 +301,9 @@ std::vector<function> make_functions() {
         {"fold(a, init, op, axis=None, keepdims=False)", build_fold},
         {"scan(a, init, op, axis=None, mode=inclusive)", build_scan},
 
+        {"set_fast_math(on)", [](args c) { set_fast_math(c["on"].flag()); return object{}; }},
+        {"set_strict_math(on)", [](args c) { set_strict_math(c["on"].flag()); return object{}; }},
+
         {"bundle(parts, ...)", [](args c) { return c["parts"]; }},
         {"shape(a)", build_shape},
         lazy_function("size(a)", [](args c) { return term(element_count(c.array("a").shape())); }),
@@ -334,7 +344,8 @@ std::string list_functions() {
     for (const auto& [given, meant] : function_aliases())
         text += fmt::format("{}(...) is {}\n", given, meant);
     for (const operator_row& row : infix_operators)
-        text += fmt::format("a {} b is {}\n", row.symbol, name_of(row.operation));
+        text += fmt::format("a {} b is {}\n", row.symbol,
+                            row.function.empty() ? name_of(row.operation) : row.function);
     for (const operator_row& row : prefix_operators)
         text += fmt::format("{} a is {}\n", row.symbol, name_of(row.operation));
     return text;

@@ -32,6 +32,16 @@ input_list::input_list(const std::vector<std::string>& words) {
     }
 }
 
+std::vector<std::string> input_list::names() const {
+    std::vector<std::string> all;
+    for (const token& t : tokenize(text_))
+        if (t.is == token::form::name)
+            all.push_back(t.text);
+    for (const auto& [name, path] : files_)
+        all.push_back(name);
+    return all;
+}
+
 scope input_list::define(array_source& arrays) const {
     scope inputs;
     const auto add = [&](const std::string& name, const object& value, std::string_view where) {

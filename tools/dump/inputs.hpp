@@ -17,6 +17,9 @@ public:
 
     [[nodiscard]] scope define(array_source& arrays) const;
 
+    /// Every name that the definitions hold, which includes those that they define.
+    [[nodiscard]] std::vector<std::string> names() const;
+
     /// What the mistakes of `define` point into.
     [[nodiscard]] const std::string& text() const { return text_; }
 

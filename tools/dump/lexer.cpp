@@ -46,8 +46,11 @@ bool read_whole(std::string_view digits, Number& number, std::string_view where,
 }
 
 scalar number_of(std::string digits, std::string_view where) {
-    std::erase(digits, '_');
+    std::erase_if(digits, [](char c) { return c == '_' || c == '\''; });
     const bool hexadecimal = digits.starts_with("0x");
+    if (digits[0] == '0' && digits.find_first_not_of('0') != std::string::npos &&
+        std::ranges::all_of(digits, is_digit))
+        throw mistake(where, "this is octal in C++, and an error in Python", "drop the leading 0");
     if (std::uint64_t whole = 0;
         read_whole(digits.substr(hexadecimal ? 2 : 0), whole, where, hexadecimal ? 16 : 10))
         return whole <= INT32_MAX   ? scalar(static_cast<std::int32_t>(whole))
@@ -62,9 +65,25 @@ scalar number_of(std::string digits, std::string_view where) {
     throw mistake(where, "this is not a number", "write a product as 2*x, and a shape as [1024,512]");
 }
 
+language language_of_number(std::string_view digits) {
+    if (digits.find('\'') != std::string_view::npos || digits.ends_with('i') ||
+        (digits.ends_with('f') && !digits.starts_with("0x")))
+        return language::cpp;
+    return digits.ends_with('j') ? language::python : language::neither;
+}
+
+/// Takes the name or the number at the start of `line`, and the blanks before it.
+std::string_view take_word(std::string_view& line) {
+    line.remove_prefix(std::min(line.find_first_not_of(" \t"), line.size()));
+    const std::string_view word(line.begin(), std::ranges::find_if_not(line, is_in_name));
+    line.remove_prefix(word.size());
+    return word;
+}
+
 class lexer {
 public:
-    explicit lexer(std::string_view text) : text_(text) {
+    lexer(std::string_view text, std::vector<std::string> names, bool is_python)
+        : text_(text), names_(std::move(names)), is_python_(is_python) {
         for (std::size_t at = 0; at < text.size();) {
             const auto* odd = std::ranges::find_if(
                 lookalikes, [&](const auto& pair) { return text.substr(at).starts_with(pair.first); });
@@ -79,14 +98,22 @@ public:
 
     std::vector<token> run() {
         std::vector<token> tokens;
-        std::size_t end = 0;
-        for (bool new_line = skip_blanks(); at_ < plain_.size(); new_line = skip_blanks()) {
-            tokens.push_back(next());
-            tokens.back().starts_line = new_line;
-            end = at_;
+        for (bool after_operand = false;;) {
+            const std::size_t end = at_;
+            const gap before = skip_gap(after_operand);
+            const bool indented = is_indented();
+            token& t = tokens.emplace_back(
+                at_ < plain_.size() ? next() : token{token::form::end, text_.substr(offsets_[end], 0)});
+            t.starts_line = before.ends_line;
+            t.is_indented = indented;
+            t.shows = t.shows | before.comments;
+            if (t.is == token::form::end)
+                return tokens;
+            if (t.is == token::form::name)
+                names_.push_back(t.text);
+            after_operand = t.is != token::form::symbol || t.nesting() < 0;
+            brackets_ += t.nesting();
         }
-        tokens.push_back({token::form::end, text_.substr(offsets_[end], 0)});
-        return tokens;
     }
 
 private:
@@ -105,14 +132,59 @@ private:
         return text_.substr(offsets_[start], offsets_[at_] - offsets_[start]);
     }
 
-    /// Returns whether a line ended.
-    bool skip_blanks() {
-        bool new_line = false;
-        while (is_space(ahead()) || ahead() == '#') {
-            new_line |= ahead() == '\n' || ahead() == '\r';
-            at_ = ahead() == '#' ? std::min(plain_.find_first_of("\r\n", at_), plain_.size()) : at_ + 1;
+    [[nodiscard]] std::string_view rest_of_line() const {
+        return std::string_view(plain_).substr(at_, plain_.find_first_of("\r\n", at_) - at_);
+    }
+
+    [[nodiscard]] bool is_indented() const {
+        return at_ > 0 && (plain_[at_ - 1] == ' ' || plain_[at_ - 1] == '\t');
+    }
+
+    /// Blanks and comments.
+    struct gap {
+        bool ends_line = false;
+        language comments{};
+    };
+
+    gap skip_gap(bool after_operand) {
+        for (gap found;;) {
+            if (is_space(ahead())) {
+                found.ends_line |= ahead() == '\n' || ahead() == '\r';
+                ++at_;
+            } else if (ahead() == '/' && ahead(1) == '*') {
+                const std::size_t end = plain_.find("*/", at_ + 2);
+                if (end == std::string::npos)
+                    throw mistake(text_.substr(offsets_[at_], 1), "this comment is never closed");
+                found = {found.ends_line || plain_.find('\n', at_) < end, found.comments | language::cpp};
+                at_ = end + 2;
+            } else if (ahead() == '#' ||
+                       (ahead() == '/' && ahead(1) == '/' &&
+                        !(after_operand && (brackets_ > 0 || !found.ends_line || is_indented()) &&
+                          divides()))) {
+                const bool is_cpp = ahead() == '/' || rest_of_line().starts_with("#include");
+                found.comments = found.comments | (is_cpp ? language::cpp : language::python);
+                at_ += rest_of_line().size();
+            } else {
+                return found;
+            }
         }
-        return new_line;
+    }
+
+    /// Whether the `//` ahead is followed by something that could be a divisor, or a misspelt one.
+    [[nodiscard]] bool divides() const {
+        std::string_view rest = rest_of_line().substr(2);
+        const std::string_view word = take_word(rest);
+        if (word.empty())
+            return is_python_ || rest.find_first_of("([+-~.") == 0;
+        const bool goes_on = rest.starts_with("::") || rest.find_first_of("([<") == 0 ||
+                             (rest.size() > 1 && rest[0] == '.' && is_in_name(rest[1]));
+        const std::string_view second = take_word(rest);
+        const bool is_prose = !second.empty() && second != "and" && second != "or" && second != "if" &&
+                              !rest.starts_with('='); // that is the next definition
+        if (is_prose || is_python_)
+            return !is_prose;
+        return word.size() <= 2 || is_digit(word[0]) || goes_on || word == "inf" || word == "nan" ||
+               !suggestion(word, names_).empty();
     }
 
     token next() {
@@ -122,12 +194,14 @@ private:
         };
         if (is_digit(ahead()) || (ahead() == '.' && is_digit(ahead(1)))) {
             const bool hexadecimal = ahead(1) == 'x';
-            while (is_in_name(ahead()) || ahead() == '.') {
+            while (is_in_name(ahead()) || ahead() == '.' ||
+                   (ahead() == '\'' && std::isxdigit(static_cast<unsigned char>(ahead(1))) != 0)) {
                 const bool exponent = !hexadecimal && (ahead() == 'e' || ahead() == 'E');
                 at_ += exponent && (ahead(1) == '-' || ahead(1) == '+') ? 2 : 1;
             }
             token number = finished(token::form::number);
             number.number = number_of(number.text, number.where);
+            number.shows = language_of_number(number.text);
             return number;
         }
         if (is_in_name(ahead())) {
@@ -170,18 +244,30 @@ private:
     }
 
     std::string_view text_;
+    std::vector<std::string> names_;
+    bool is_python_;
     std::string plain_;
     std::vector<std::size_t> offsets_; ///< in `text_`, of each character of `plain_` and of its end
     std::size_t at_ = 0;
+    int brackets_ = 0;
 };
 
 } // namespace
 
-std::vector<token> tokenize(std::string_view text) {
+int token::nesting() const {
+    return is != form::symbol                          ? 0
+           : text == "(" || text == "[" || text == "{" ? 1
+           : text == ")" || text == "]" || text == "}" ? -1
+                                                       : 0;
+}
+
+std::vector<token> tokenize(std::string_view text, const std::vector<std::string>& names) {
     if (text.size() > most_text_bytes)
         throw mistake(text.substr(most_text_bytes, 1),
                       fmt::format("the text is longer than the limit of {} bytes", most_text_bytes));
-    return lexer(text).run();
+    const std::vector<token> tokens = lexer(text, names, false).run();
+    const language shown = language_of(tokens);
+    return shown == language::python || shown == language::both ? lexer(text, names, true).run() : tokens;
 }
 
 } // namespace fusel::detail::tool

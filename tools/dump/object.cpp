@@ -70,11 +70,17 @@ const std::string& object::text() const {
     return *as<std::string>();
 }
 
+std::optional<dtype> object::named_type() const {
+    return is_quoted ? find_quoted_type(text()) : find_type(text());
+}
+
 dtype object::type() const {
     if (as<std::string>() == nullptr)
         refuse("a type such as f32");
-    if (const std::optional<dtype> found = find_type(text()))
+    if (const std::optional<dtype> found = named_type())
         return *found;
+    if (text() == "f16")
+        throw mistake(where, "NumPy reads this as a float of 16 bytes", "write 'float16'");
     throw mistake(where, "this is not a type", suggestion(text(), type_names()));
 }
 

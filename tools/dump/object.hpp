@@ -27,6 +27,8 @@ struct object {
     /// string is quoted text, or the name of a type or an option.
     std::variant<none, term, region, objects, std::string, slice, ellipsis_t, user_op> is;
     std::string_view where{};
+    bool is_quoted = false; ///< of a string
+    bool is_tuple = false;  ///< of a list
 
     template <class T>
     [[nodiscard]] const T* as() const {
@@ -46,6 +48,7 @@ struct object {
     [[nodiscard]] std::int64_t integer() const;
     [[nodiscard]] dims integers() const;
     [[nodiscard]] const std::string& text() const;
+    [[nodiscard]] std::optional<dtype> named_type() const;
     [[nodiscard]] dtype type() const;
     /// The position of the text among `names`.
     [[nodiscard]] std::size_t choice(const std::vector<std::string>& names) const;

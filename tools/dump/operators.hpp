@@ -10,7 +10,8 @@ namespace fusel::detail::tool {
 struct operator_row {
     std::string_view symbol;
     op operation;
-    int binding; ///< higher is tighter
+    int binding;                 ///< higher is tighter
+    std::string_view function{}; ///< called in place of the operation
 };
 
 inline constexpr int comparison_binding = 7;
@@ -26,6 +27,7 @@ inline constexpr operator_row infix_operators[]{
     {"<<", op::left_shift, 8},   {">>", op::right_shift, 8},
     {"+", op::add, 9},           {"-", op::subtract, 9},
     {"*", op::multiply, 10},     {"/", op::quotient, 10},      {"%", op::fmod, 10},  {"//", op::floor_divide, 10},
+    {"@", op::multiply, 10, "matmul"},
     {"**", op::pow, 12}};
 
 inline constexpr operator_row prefix_operators[]{

@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <span>
 
 namespace fusel::detail::tool {
@@ -18,17 +19,30 @@ const operator_row* find_operator(std::span<const operator_row> table, std::stri
     return found == table.end() ? nullptr : &*found;
 }
 
+void set_language(syntax& s, language shown) {
+    s.written_in = shown;
+    for (syntax& part : s.parts)
+        set_language(part, shown);
+}
+
 class parser {
 public:
-    explicit parser(std::string_view text) : tokens_(tokenize(text)) {}
+    explicit parser(std::vector<token> tokens) : tokens_(std::move(tokens)) {}
 
     std::vector<sentence> program() {
         std::vector<sentence> sentences;
+        shown_ = language_of(tokens_);
         do {
-            sentences.push_back(one_sentence());
+            if (!accept_import() && !accept_namespace_line())
+                sentences.push_back(one_sentence());
             if (!accept(";") && !peek().starts_line && !at_end())
                 unexpected("an operator");
-        } while (!at_end());
+        } while (!at_end() || sentences.empty());
+        for (sentence& s : sentences) {
+            set_language(s.value, shown_);
+            if (s.target)
+                set_language(*s.target, shown_);
+        }
         return sentences;
     }
 
@@ -38,7 +52,9 @@ public:
             if (!at_keyword())
                 throw mistake(peek().where, "expected an input, such as a=f32[1024,512] or a=data.npy",
                               all.empty() ? "an expression with spaces in it needs quotes: 'a + b'" : "");
+            const std::size_t first = next_;
             all.push_back(item());
+            set_language(all.back(), language_of(std::span(tokens_).subspan(first, next_ - first)));
             if (!accept(","))
                 accept(";");
         }
@@ -47,6 +63,44 @@ public:
 
 private:
     using form = syntax::form;
+
+    /// `import a.b as c` or `from a import b as c, d`.
+    bool accept_import() {
+        if (!(sees("import") || sees("from")) || peek(1).is != token::form::name)
+            return false;
+        const std::string package = accept("from") ? dotted_name() : "";
+        expect("import");
+        if (accept("*")) {
+            imported_whole_ = package;
+            return true;
+        }
+        const bool is_bracketed = accept("(");
+        do {
+            const std::string path = dotted_name();
+            const std::string local = accept("as") ? name().text : path;
+            imports_[local] = package.empty() ? path : fmt::format("{}.{}", package, path);
+        } while (accept(",") && !sees(")"));
+        if (is_bracketed)
+            expect(")");
+        return true;
+    }
+
+    std::string dotted_name() {
+        std::string path = name().text;
+        while (accept("."))
+            path += '.' + name().text;
+        return path;
+    }
+
+    /// `using namespace fusel` or `namespace fl = fusel`.
+    bool accept_namespace_line() {
+        if (!(sees("using") || sees("namespace")) || peek(1).is != token::form::name)
+            return false;
+        do
+            ++next_;
+        while (!sees(";") && !peek().starts_line && !at_end());
+        return true;
+    }
 
     sentence one_sentence() {
         accept("const");
@@ -74,6 +128,7 @@ private:
         if (!sees(","))
             return first;
         syntax list = around(form::list, std::move(first));
+        list.text = "(";
         while (accept(","))
             list.parts.push_back(expression());
         return closed(std::move(list));
@@ -84,7 +139,7 @@ private:
         descend();
         syntax chain = around(form::chain, prefixed());
         while (const operator_row* row = operator_ahead(infix_operators)) {
-            if (row->binding < loosest)
+            if (row->binding < loosest || starts_sentence())
                 break;
             syntax link = leaf(form::link);
             link.operation = row->operation;
@@ -96,7 +151,19 @@ private:
         return chain.parts.size() == 1 ? std::move(chain.parts[0]) : closed(std::move(chain));
     }
 
-    /// Text is pasted from both C++ and Python, so what they would read differently is not read at all.
+    /// Whether the operator ahead is the sign that opens a statement of Python.
+    [[nodiscard]] bool starts_sentence() const {
+        if (!(sees("+") || sees("-")) || !peek().starts_line || peek().is_indented || brackets_ > 0 ||
+            shown_ == language::cpp)
+            return false;
+        if (shown_ != language::python)
+            throw mistake(peek().where,
+                          "this goes on from the line before in C++, and starts a statement in Python",
+                          "indent it to go on, or end the line before with ;");
+        return true;
+    }
+
+    /// What C++ and Python would group differently is not read at all.
     static void refuse_ambiguity(const syntax& chain, const syntax& link) {
         const auto binding_of = [](const syntax& s) {
             return s.is == form::link
@@ -143,6 +210,11 @@ private:
                 else
                     operand = around(form::subscript, std::move(operand));
                 add_bracketed(operand);
+                if (operand.is == form::subscript && operand.parts.size() == 2 &&
+                    tokens_[next_ - 2].text == ",") {
+                    operand.parts[1] = around(form::list, std::move(operand.parts[1])); // a[t,] is a[(t,)]
+                    operand.parts[1].text = "(";
+                }
             }
             operand = closed(std::move(operand));
         }
@@ -168,7 +240,7 @@ private:
 
     syntax bracketed() {
         const bool round = sees("(");
-        syntax list{form::list, peek().where, peek().where};
+        syntax list{form::list, peek().where, peek().where, peek().text};
         add_bracketed(list);
         if (!round || list.parts.size() != 1 || tokens_[next_ - 2].text == ",")
             return closed(std::move(list));
@@ -179,14 +251,27 @@ private:
         return closed(std::move(inner));
     }
 
-    /// `np.linalg.norm` and `fl::index_mode::wrap` are just their last names.
+    /// `np.linalg.norm` and `fl::index_mode::wrap` are their last names, with a module.
     syntax qualified_name() {
         syntax last = name();
         const std::string_view start = last.where;
+        const auto imported = imports_.find(last.text);
+        if (imported != imports_.end()) {
+            const std::string& path = imported->second;
+            const std::size_t dot = path.rfind('.');
+            last.module = dot == std::string::npos ? "" : path.substr(0, dot);
+            last.text = path.substr(dot + 1);
+        }
         while (is_qualifier(last.text) && (sees(".") || (sees(":") && sees(":", 1)))) {
+            const std::string module = !sees(".")            ? "fl"
+                                       : last.module.empty() ? last.text
+                                                             : last.module + '.' + last.text;
             next_ += sees(".") ? 1 : 2;
             last = name();
+            last.module = module;
         }
+        if (last.module.empty())
+            last.module = imported_whole_;
         last.where = spanning(start, last.where);
         return last;
     }
@@ -200,6 +285,7 @@ private:
         ++next_;
         syntax type = around(form::keyword, qualified_name());
         type.text = "dtype";
+        type.parts[0].module = "fl";
         expect(">");
         function.is = form::call;
         add_bracketed(function);
@@ -235,6 +321,7 @@ private:
     void add_bracketed(syntax& parent) {
         const token& opening = tokens_[next_++];
         const char* closing = opening.text == "(" ? ")" : opening.text == "[" ? "]" : "}";
+        ++brackets_;
         while (!accept(closing)) {
             if (at_end())
                 throw mistake(opening.where, fmt::format("this '{}' is never closed", opening.text));
@@ -242,6 +329,7 @@ private:
             if (!sees(closing) && !at_end() && !accept(","))
                 unexpected(fmt::format("',' or '{}'", closing));
         }
+        --brackets_;
     }
 
     /// `a`, `name=a`, or `a:b:c`, which is `slice(a, b, c)`.
@@ -321,16 +409,20 @@ private:
     std::vector<token> tokens_;
     std::size_t next_ = 0;
     int depth_ = 0;
+    int brackets_ = 0;
+    language shown_ = language::cpp;             ///< definitions are one line, however they are broken
+    std::map<std::string, std::string> imports_; ///< the full path of each name
+    std::string imported_whole_;
 };
 
 } // namespace
 
-std::vector<sentence> parse_program(std::string_view text) {
-    return parser(text).program();
+std::vector<sentence> parse_program(std::string_view text, const std::vector<std::string>& inputs) {
+    return parser(tokenize(text, inputs)).program();
 }
 
 std::vector<syntax> parse_definitions(std::string_view text) {
-    return parser(text).definitions();
+    return parser(tokenize(text)).definitions();
 }
 
 } // namespace fusel::detail::tool

@@ -1,6 +1,8 @@
 // From tokens to syntax trees. The parser knows no function; the evaluator gives names their meaning.
 #pragma once
 
+#include "language.hpp"
+
 #include <fusel/detail/ops.hpp>
 
 #include <cstdint>
@@ -19,7 +21,7 @@ struct syntax {
         number,
         name,
         string,
-        list,
+        list,      ///< `text` is its opening bracket; bare commas count as round ones
         keyword,   ///< `text = parts[0]`
         call,      ///< `text(parts...)`, which `parts[0].text(...)` also becomes
         subscript, ///< `parts[0][parts...]`
@@ -36,6 +38,9 @@ struct syntax {
     scalar number{};
     op operation{};
     bool is_method = false;
+    std::string
+        module{}; ///< of a name or a call: a path of Python's such as `np.linalg`, or `fl` for any of C++
+    language written_in{}; ///< of the program or the definition that it is part of
 };
 
 /// `value`, `target = value` or `target += value`.
@@ -47,7 +52,7 @@ struct sentence {
 };
 
 /// At least one sentence. They end at a `;`, or at a line break before something that cannot go on.
-std::vector<sentence> parse_program(std::string_view text);
+std::vector<sentence> parse_program(std::string_view text, const std::vector<std::string>& inputs = {});
 
 /// `a=f32[3] b=a+1`, as keywords.
 std::vector<syntax> parse_definitions(std::string_view text);

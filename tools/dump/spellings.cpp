@@ -12,7 +12,7 @@ namespace {
 constexpr spelling other_function_names[]{
     {"arcsin", "asin"},      {"arccos", "acos"},        {"arctan", "atan"},         {"arctan2", "atan2"},
     {"arcsinh", "asinh"},    {"arccosh", "acosh"},      {"arctanh", "atanh"},       {"power", "pow"},
-    {"absolute", "abs"},     {"fabs", "abs"},           {"divide", "true_divide"},  {"remainder", "mod"},
+    {"absolute", "abs"},     {"divide", "true_divide"}, {"remainder", "mod"},
     {"radians", "deg2rad"},  {"degrees", "rad2deg"},    {"bitwise_not", "invert"},  {"where", "select"},
     {"amin", "min"},         {"amax", "max"},           {"astype", "cast"},         {"clamp", "clip"},
     {"T", "transpose"},      {"flatten", "ravel"},      {"concat", "concatenate"},  {"permute_dims", "transpose"},
@@ -27,12 +27,10 @@ constexpr std::string_view qualifiers[]{
     "np", "numpy", "jnp", "cp", "math", "linalg", "random", "fl", "fusel", "std",
     "fft", "fft_norm", "index_mode", "pad_mode", "scan_mode"};
 
-constexpr std::string_view product_advice = "write a matrix product as matmul(a, b)";
 constexpr std::string_view choice_advice = "write a choice as select(condition, a, b)";
 constexpr std::string_view forcing_advice = "fusel-dump shows one statement; pass an earlier result as an input";
 
 constexpr spelling advice[]{
-    {"@", product_advice},
     {"?", choice_advice},      {"if", choice_advice},
     {"eval", forcing_advice},  {"item", forcing_advice},  {"to_vector", forcing_advice},
     {"softmax", "write e = exp(a - max(a, -1, keepdims)); e / sum(e, -1, keepdims)"},
@@ -92,6 +90,15 @@ bool is_qualifier(std::string_view name) {
 std::optional<dtype> find_type(std::string_view name) {
     const auto found = types_by_name().find(name);
     return found == types_by_name().end() ? std::nullopt : std::optional(found->second);
+}
+
+std::optional<dtype> find_quoted_type(std::string_view name) {
+    if (name == "float" || name == "int")
+        return name == "int" ? dtype::i64 : dtype::f64;
+    for (std::size_t i = 1; i < dtype_table.size(); ++i)
+        if (const auto type = static_cast<dtype>(i); name == name_of(type)[0] + std::to_string(size_of(type)))
+            return type;
+    return name == "f16" ? std::nullopt : find_type(name); // that is NumPy's long double
 }
 
 std::vector<std::string> type_names() {

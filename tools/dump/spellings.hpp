@@ -26,6 +26,8 @@ bool is_qualifier(std::string_view name);
 
 /// `f32`, `float32` or `float`; `i8`, `int8` or `int8_t`.
 std::optional<dtype> find_type(std::string_view name);
+/// As NumPy reads a string: `'float'` has 64 bits, and `'i8'` has 8 bytes.
+std::optional<dtype> find_quoted_type(std::string_view name);
 std::vector<std::string> type_names();
 /// `f32`, `u8`, `bool`.
 std::string short_name_of(dtype type);
