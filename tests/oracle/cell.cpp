@@ -18,7 +18,7 @@ template <class Visit>
 void with_type(dtype type, Visit visit) {
     boost::hana::for_each(fusel::detail::element_types, [&](auto tag) {
         using T = typename decltype(tag)::type;
-        if constexpr (std::is_arithmetic_v<T>)
+        if constexpr (!fusel::detail::complex_number<T>)
             if (fusel::detail::dtype_of<T> == type)
                 visit(T{});
     });
@@ -28,16 +28,14 @@ bool below(real a, real b) {
     return a < b || (a == b && std::signbit(a) && !std::signbit(b));
 }
 
-template <class T>
-real round_toward(real value, T direction) {
-    const auto nearest = static_cast<T>(value);
-    const bool wrong_side = direction < 0 ? nearest > value : nearest < value;
-    return wrong_side ? std::nextafter(nearest, direction) : nearest;
-}
-
-real round_toward(dtype type, real value, real direction) {
-    return type == dtype::f32 ? round_toward(value, static_cast<float>(direction))
-                              : round_toward(value, static_cast<double>(direction));
+/// `value` on the grid of a floating type. `to_whole` rounds it, counted in the spacing of that grid.
+real on_grid(dtype type, real value, real (*to_whole)(real)) {
+    if (!std::isfinite(value))
+        return value;
+    const type_limits& limits = limits_of(type);
+    const int last_place = std::ilogb(std::max(std::abs(value), limits.smallest_normal)) + 1 - limits.digits;
+    const real result = std::ldexp(to_whole(std::ldexp(value, -last_place)), last_place);
+    return std::abs(result) > limits.highest ? result * infinity : result;
 }
 
 cell saturated(dtype type, real value) {
@@ -70,7 +68,7 @@ bool cell::admits(real value) const {
 const type_limits& limits_of(dtype type) {
     static const auto table = boost::hana::unpack(fusel::detail::element_types, [](auto... tags) {
         const auto row = []<class T>(std::numeric_limits<T> of) {
-            if constexpr (std::is_arithmetic_v<T>)
+            if constexpr (!fusel::detail::complex_number<T>)
                 return type_limits{real(of.lowest()), real(of.max()), real(of.min()), real(of.epsilon()),
                                    of.digits};
             else
@@ -97,12 +95,11 @@ std::uint64_t bits_of(real integer) {
 }
 
 cell rounded(dtype type, real value) {
-    return exactly(type,
-                   type == dtype::f32 ? real{static_cast<float>(value)} : real{static_cast<double>(value)});
+    return exactly(type, on_grid(type, value, std::rint));
 }
 
 cell enclosing(dtype type, real low, real high) {
-    const cell range{type, round_toward(type, low, -infinity), round_toward(type, high, infinity)};
+    const cell range{type, on_grid(type, low, std::floor), on_grid(type, high, std::ceil)};
     return std::isfinite(range.low) && std::isfinite(range.high) ? range : unknown(type);
 }
 
@@ -131,7 +128,12 @@ cell from_scalar(scalar value) {
 
 scalar to_scalar(const cell& c) {
     scalar result;
-    with_type(c.type, [&]<class T>(T) { result = static_cast<T>(c.low); });
+    with_type(c.type, [&]<class T>(T) {
+        if constexpr (std::is_arithmetic_v<T>)
+            result = static_cast<T>(c.low);
+        else
+            result = T(static_cast<double>(c.low));
+    });
     return result;
 }
 

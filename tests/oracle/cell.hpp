@@ -1,6 +1,6 @@
 // One element, as the oracle knows it: the range of values that a correct device may hold there.
 //
-// Integers and moved data are single points. Rounding that OpenCL leaves open (fused multiply-add, the order
+// Integers, moved data and IEEE's arithmetic on them are single points. Rounding that is left open (the order
 // of a sum, the last places of `exp`) widens a range by just what is allowed, and later operations carry that
 // along.
 #pragma once
@@ -29,6 +29,9 @@ struct cell {
     dtype type = dtype::b8;
     real low = -infinity;
     real high = infinity;
+    /// How many ulps further it may lie as the term of a sum, which may fuse or rearrange the products,
+    /// quotients and roots that made it. Any other operation ignores this, and drops it.
+    real leeway = 0;
 
     [[nodiscard]] bool is_unknown() const { return low == -infinity && high == infinity; }
     [[nodiscard]] bool is_exact() const;
@@ -81,5 +84,7 @@ cell select(const cell& condition, const cell& a, const cell& b);
 /// The operands already have the type that the operation works in.
 cell apply(op operation, const cell& a, const cell& b);
 cell apply(op operation, const cell& a);
+/// Floats of one type.
+cell fma(const cell& a, const cell& b, const cell& c);
 
 } // namespace oracle

@@ -23,9 +23,23 @@ array apply(op operation, const array& a, const array& b) {
     const op_types types = resolve(operation, operand_of(a), operand_of(b));
     // NumPy compares integers by value, even where no type holds both.
     const bool by_value = typing_of(operation) == typing::test && is_integer(a.type) && is_integer(b.type);
-    const auto operand = [&](const cell& c) { return by_value ? c : cast(c, types.operands); };
+    // A scalar that is compared with half is first rounded to half.
+    const bool in_half =
+        typing_of(operation) == typing::test && a.weak != b.weak && (a.weak ? b : a).type == dtype::f16;
+    const auto operand = [&](const cell& c) {
+        return by_value ? c : cast(c, in_half ? dtype::f16 : types.operands);
+    };
     return tabulate(types.result, broadcast_shapes(a.shape, b.shape),
                     [&](const dims& i) { return apply(operation, operand(a.at(i)), operand(b.at(i))); });
+}
+
+array fma(const array& a, const array& b, const array& c) {
+    const dtype type = fma_type(operand_of(a), operand_of(b), operand_of(c));
+    if (!is_floating(type))
+        return apply(op::add, apply(op::multiply, cast(a, type), cast(b, type)), cast(c, type));
+    return tabulate(type, broadcast_shapes(a.shape, broadcast_shapes(b.shape, c.shape)), [&](const dims& i) {
+        return fma(cast(a.at(i), type), cast(b.at(i), type), cast(c.at(i), type));
+    });
 }
 
 array select(const array& condition, const array& a, const array& b) {

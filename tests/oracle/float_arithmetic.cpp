@@ -1,7 +1,8 @@
-// Floating functions on ranges. The allowed errors are those of the OpenCL specification's table of ULP
-// values.
+// Floating functions on ranges. Sums, products, quotients and square roots of points are IEEE's. The other
+// functions may err as the OpenCL specification's table of ULP values allows.
 #include "arithmetic.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <stdexcept>
@@ -24,19 +25,19 @@ cell sum(dtype type, real a, real b) {
     return rounded(type, static_cast<double>(a) + static_cast<double>(b));
 }
 
-/// Holds the unrounded product too, since a fused multiply-add may use that.
 cell product(dtype type, real a, real b) {
-    const real p = a * b;
-    if (!std::isfinite(p))
-        return exactly(type, p);
-    const bool exact = std::fma(static_cast<double>(a), static_cast<double>(b), -static_cast<double>(p)) == 0;
-    return exact ? enclosing(type, p, p)
-                 : enclosing(type, std::nextafter(p, -infinity), std::nextafter(p, infinity));
+    return rounded(type, static_cast<double>(a) * static_cast<double>(b));
 }
 
 cell ratio(dtype type, real a, real b) {
-    return type == dtype::f32 ? within(type, 2.5, a / b)
-                              : rounded(type, static_cast<double>(a) / static_cast<double>(b));
+    return rounded(type, static_cast<double>(a) / static_cast<double>(b));
+}
+
+cell fused(dtype type, real a, real b, real c) {
+    return type == dtype::f32
+               ? exactly(type, std::fma(static_cast<float>(a), static_cast<float>(b), static_cast<float>(c)))
+               : exactly(type,
+                         std::fma(static_cast<double>(a), static_cast<double>(b), static_cast<double>(c)));
 }
 
 cell modulo(dtype type, real a, real b) {
@@ -98,9 +99,7 @@ cell at_point(op operation, dtype type, real a, real b) {
         return std::isnan(b) ? hull(exactly(type, a), exactly(type, -a)) : exactly(type, std::copysign(a, b));
     case op::nextafter: return next_after(type, a, b);
     case op::pow: return within(type, 16, std::pow(a, b));
-    case op::sqrt:
-        return type == dtype::f32 ? within(type, 3, std::sqrt(a))
-                                  : exactly(type, std::sqrt(static_cast<double>(a)));
+    case op::sqrt: return rounded(type, std::sqrt(static_cast<double>(a)));
     case op::rsqrt: return within(type, 2, 1 / std::sqrt(a));
     case op::cbrt: return within(type, 2, std::cbrt(a));
     case op::exp: return within(type, 3, std::exp(a));
@@ -170,11 +169,7 @@ cell log_add_exp(const cell& a, const cell& b) {
     return apply(op::add, apply(op::maximum, a, b), excess);
 }
 
-} // namespace
-
-cell float_arithmetic(op operation, const cell& a, const cell& b) {
-    if (operation == op::logaddexp)
-        return log_add_exp(a, b);
+cell over_ranges(op operation, const cell& a, const cell& b) {
     cell result = at_point(operation, a.type, a.low, b.low);
     if (a.is_exact() && b.is_exact())
         return result;
@@ -183,6 +178,50 @@ cell float_arithmetic(op operation, const cell& a, const cell& b) {
     for (const real x : corners(a))
         for (const real y : corners(b))
             result = hull(result, at_point(operation, a.type, x, y));
+    return result;
+}
+
+/// The leeway that `result` has from its own rounding and from that of its operands.
+real leeway_of(op operation, const cell& a, const cell& b, const cell& result) {
+    const bool multiplies = operation == op::multiply || operation == op::square;
+    if (!multiplies && operation != op::true_divide && operation != op::quotient && operation != op::sqrt)
+        return 0;
+    const auto has_lost_bits = [](const cell& c) {
+        return c.leeway > 0 && std::max(-c.low, c.high) < limits_of(c.type).smallest_normal;
+    };
+    const auto is_ordinary = [](const cell& c) {
+        return std::isfinite(c.low) && (c.low != 0 || c.high != 0);
+    };
+    // What underflows or overflows in one arrangement need not in another.
+    if (has_lost_bits(a) || has_lost_bits(b) || (is_ordinary(a) && is_ordinary(b) && std::isinf(result.low)))
+        return infinity;
+    const real inherited = a.leeway + b.leeway;
+    if (!is_ordinary(a) || !is_ordinary(b))
+        return std::isinf(inherited) ? inherited : 0;
+    if (!multiplies) // as a reciprocal root, of 2 ulps, and a product
+        return inherited + 3;
+    const bool is_exact = a.is_exact() && b.is_exact() && std::fma(a.low, b.low, -result.low) == 0;
+    return inherited + (is_exact ? 0 : 1);
+}
+
+} // namespace
+
+cell float_arithmetic(op operation, const cell& a, const cell& b) {
+    if (operation == op::logaddexp)
+        return log_add_exp(a, b);
+    cell result = over_ranges(operation, a, b);
+    result.leeway = leeway_of(operation, a, b, result);
+    return result;
+}
+
+cell fma(const cell& a, const cell& b, const cell& c) {
+    if (a.is_unknown() || b.is_unknown() || c.is_unknown())
+        return unknown(a.type);
+    cell result = fused(a.type, a.low, b.low, c.low);
+    for (const real x : corners(a))
+        for (const real y : corners(b))
+            for (const real z : corners(c))
+                result = hull(result, fused(a.type, x, y, z));
     return result;
 }
 

@@ -23,7 +23,7 @@ std::array<std::uint32_t, 4> philox(std::uint64_t counter, std::uint64_t seed) {
 } // namespace
 
 array index_along(const dims& shape, std::size_t axis, dtype type) {
-    return tabulate(type, shape, [&](const dims& i) { return exactly(type, i[axis]); });
+    return tabulate(type, shape, [&](const dims& i) { return cast(exactly(dtype::i64, i[axis]), type); });
 }
 
 array sequence(const dims& shape, real start, real step, dtype type) {

@@ -55,6 +55,8 @@ array take_along_axis(const array& a, const array& indices, std::size_t axis, in
 }
 
 array scatter(update how, array a, const array& positions, const array& values) {
+    if (a.type == dtype::f16 && how != update::replace)
+        return cast(scatter(how, cast(a, dtype::f32), positions, values), dtype::f16);
     std::map<std::size_t, std::vector<cell>> arrivals;
     for (std::size_t i = 0; i < positions.cells.size(); ++i)
         if (!positions.cells[i].is_unknown())

@@ -24,6 +24,7 @@ using optional_axis = std::optional<std::size_t>;
 array cast(const array& a, dtype type);
 array apply(op operation, const array& a);
 array apply(op operation, const array& a, const array& b);
+array fma(const array& a, const array& b, const array& c);
 array select(const array& condition, const array& a, const array& b);
 array isclose(const array& a, const array& b, double rtol, double atol);
 
@@ -83,6 +84,10 @@ dims reduced_shape(const dims& shape, const dims& axes, bool keep);
 std::vector<std::vector<std::size_t>> rows_of(const dims& shape, const dims& axes);
 array reduce(reduction which, const array& a, const dims& axes, bool keep, double ddof);
 array accumulate(reduction which, const array& a, optional_axis axis);
+/// The sums of products that `einsum` means. A label is the number of an axis of `extents`. The result
+/// has the first `rank` of those axes. The operands are of one type.
+array contract(const std::vector<array>& operands, const std::vector<dims>& labels, const dims& extents,
+               std::size_t rank);
 /// In row-major order, which for an associative and exact step is what any tree gives too.
 std::vector<array> fold(const std::vector<array>& elements, const std::vector<cell>& start, const step& next,
                         const dims& axes, bool keep);

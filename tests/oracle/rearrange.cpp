@@ -139,8 +139,9 @@ array diff(const array& a, std::int64_t order, std::size_t axis) {
     if (order == 0)
         return a;
     const op minus = a.type == dtype::b8 ? op::not_equal : op::subtract;
-    const array once = tabulate(a.type, changed(a.shape, axis, a.shape[axis] - 1), [&](const dims& i) {
-        return apply(minus, a.at(changed(i, axis, i[axis] + 1)), a.at(i));
+    const dtype type = computed_type(a.type);
+    const array once = tabulate(type, changed(a.shape, axis, a.shape[axis] - 1), [&](const dims& i) {
+        return apply(minus, cast(a.at(changed(i, axis, i[axis] + 1)), type), cast(a.at(i), type));
     });
     return diff(once, order - 1, axis);
 }

@@ -78,8 +78,6 @@ cell position_of_best(op beats, const row& elements) {
 
 /// As in NumPy, NaN counts as the `worst` value, so it can tie with an infinity.
 cell position_of_best_number(op beats, row elements, real worst) {
-    if (std::ranges::all_of(elements, &cell::is_nan))
-        return exactly(dtype::i64, -1);
     std::ranges::replace_if(elements, &cell::is_nan, exactly(elements[0].type, worst));
     return position_of_best(beats, elements);
 }
@@ -175,6 +173,21 @@ array reduce(reduction which, const array& a, const dims& axes, bool keep, doubl
         result.cells.push_back(reduce_row(which, elements, result.type, ddof));
     }
     return result;
+}
+
+array contract(const std::vector<array>& operands, const std::vector<dims>& labels, const dims& extents,
+               std::size_t rank) {
+    const dtype type = computed_type(operands[0].type);
+    const array terms = tabulate(type, extents, [&](const dims& i) {
+        cell term = exactly(type, 1);
+        for (std::size_t k = 0; k < operands.size(); ++k)
+            term = apply(op::multiply, term, cast(operands[k].at(picked(i, labels[k])), type));
+        return term;
+    });
+    array sums = cast(reduce(reduction::sum, terms, axes_of(extents.size(), axes_of(rank)), false, 0), type);
+    // A factor that is taken out of a sum gives a zero its own sign.
+    std::ranges::transform(sums.cells, sums.cells.begin(), with_either_zero);
+    return sums;
 }
 
 array accumulate(reduction which, const array& a, optional_axis axis) {

@@ -14,13 +14,26 @@ real last_bit(real value) {
     return std::ldexp(1.0L, exponent - 64 + std::countr_zero(mantissa));
 }
 
+/// What a sum may take `term` for.
+cell with_leeway(const cell& term) {
+    if (std::isinf(term.leeway))
+        return unknown(term.type);
+    if (term.leeway == 0 || !std::isfinite(term.low))
+        return term;
+    const type_limits& limits = limits_of(term.type);
+    const real error =
+        term.leeway * limits.epsilon * std::max({-term.low, term.high, limits.smallest_normal});
+    return enclosing(term.type, term.low - error, term.high + error);
+}
+
 } // namespace
 
 total::total(op operation, dtype type)
     : operation_(operation), type_(type), special_(exactly(type, operation == op::add ? 0 : 1)),
       low_(special_.low), high_(low_), largest_(low_), grain_(operation == op::add ? infinity : 1) {}
 
-void total::include(const cell& term) {
+void total::include(const cell& given) {
+    const cell term = operation_ == op::add ? with_leeway(given) : given;
     if (!fusel::detail::is_floating(type_) || !std::isfinite(term.low))
         special_ = apply(operation_, special_, term);
     else if (operation_ == op::add)

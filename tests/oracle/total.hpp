@@ -10,7 +10,7 @@ public:
     /// `operation` is add or multiply.
     total(op operation, dtype type);
 
-    void include(const cell& term);
+    void include(const cell& given);
     [[nodiscard]] cell result() const;
 
 private:

@@ -1,26 +1,34 @@
 find_package(CLI11 REQUIRED)
 
-set(oracle_sources apply array cell elementwise float_arithmetic generators indexing integer_arithmetic rearrange
-                   reductions sorting total)
+set(oracle_sources apply array cell complex elementwise float_arithmetic generators indexing integer_arithmetic
+                   rearrange reductions sorting total)
 list(TRANSFORM oracle_sources REPLACE ".+" "../oracle/\\0.cpp")
 
-set(generator_sources compare data elementwise expressions indexing leaves masks products program rearrange reductions
-                      shapes sorting statements text user_ops views)
+# Unlike the other tests it is optimised, since it would take as long as the driver's builds. It rounds each operation alone.
+add_library(oracle STATIC ${oracle_sources})
+target_include_directories(oracle PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(oracle PRIVATE Boost::headers fmt::fmt)
+target_compile_features(oracle PRIVATE cxx_std_20)
+target_compile_options(oracle PRIVATE -O1 -ffp-contract=off)
+set_target_properties(oracle PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+
+set(generator_sources compare complex data elementwise expressions indexing leaves main masks products program properties
+                      rearrange reductions shapes sorting statements text user_ops views workloads)
 list(TRANSFORM generator_sources APPEND .cpp)
 
-add_library(random-objects OBJECT ${oracle_sources} ${generator_sources} main.cpp)
-target_link_libraries(random-objects PUBLIC test-settings fmt::fmt CLI11::CLI11)
-set_source_files_properties(${oracle_sources} PROPERTIES UNITY_GROUP oracle)
-set_source_files_properties(${generator_sources} PROPERTIES UNITY_GROUP generator)
-set_target_properties(random-objects PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+add_library(random-objects OBJECT ${generator_sources})
+target_link_libraries(random-objects PUBLIC oracle test-settings fmt::fmt CLI11::CLI11)
+target_compile_definitions(random-objects PRIVATE HAS_VKFFT=$<BOOL:${FUSEL_HAS_VKFFT}>)
+set_target_properties(random-objects PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_executable(fusel-random)
 target_link_libraries(fusel-random PRIVATE random-objects fusel::fusel)
 
 add_unit_test(random.cpu COMMAND fusel-random --schedule cpu --seed 0 --count 16)
 add_unit_test(random.gpu COMMAND fusel-random --schedule gpu --seed 100 --count 20)
-add_unit_test(random.cpu.products COMMAND fusel-random --products --schedule cpu --seed 301 --count 3)
-add_unit_test(random.gpu.products COMMAND fusel-random --products --schedule gpu --seed 41 --count 2)
+add_unit_test(random.cpu.products COMMAND fusel-random --only products --schedule cpu --seed 301 --count 3)
+add_unit_test(random.gpu.products COMMAND fusel-random --only products --schedule gpu --seed 41 --count 2)
 
 if(OCLGRIND)
     # Oclgrind exits with 0 whatever it finds, and ends each finding with the name of the kernel.
@@ -32,5 +40,5 @@ if(OCLGRIND)
                       FAIL_ON "Kernel: " "data race" "divergence" "Invalid (read|write)" "OCLGRIND FATAL")
     endfunction()
     add_oclgrind_test(random.gpu --shuffles --seed 200 --count 40 --elements 600)
-    add_oclgrind_test(random.gpu.products --products --seed 501 --count 2 --elements 600)
+    add_oclgrind_test(random.gpu.products --only products --seed 501 --count 2 --elements 600)
 endif()

@@ -1,5 +1,6 @@
 #include "compare.hpp"
 
+#include "oracle/oracle.hpp"
 #include "text.hpp"
 
 #include <fmt/format.h>
@@ -12,11 +13,22 @@
 namespace fuzz {
 namespace {
 
+using fusel::dims;
 using fusel::detail::scalar;
 using fusel::detail::term;
 
 static_assert(std::endian::native == std::endian::little,
               "an element is copied as the first bytes of a scalar");
+
+std::vector<std::byte> bytes_of(const oracle::array& contents) {
+    const std::size_t width = size_of(contents.type);
+    std::vector<std::byte> bytes(contents.cells.size() * width);
+    for (std::size_t i = 0; i < contents.cells.size(); ++i) {
+        const scalar element = to_scalar(contents.cells[i]);
+        std::memcpy(&bytes[i * width], &element.bits, width);
+    }
+    return bytes;
+}
 
 oracle::array download(const term& source) {
     const std::size_t width = size_of(source.type());
@@ -44,13 +56,15 @@ void tally::include(const oracle::array& expected) {
 }
 
 fusel::detail::region upload(const oracle::array& contents) {
-    const std::size_t width = size_of(contents.type);
-    std::vector<std::byte> bytes(contents.cells.size() * width);
-    for (std::size_t i = 0; i < contents.cells.size(); ++i) {
-        const scalar element = to_scalar(contents.cells[i]);
-        std::memcpy(&bytes[i * width], &element.bits, width);
-    }
-    return fusel::detail::upload(contents.type, contents.shape, bytes.data(), contents.cells.size());
+    return fusel::detail::upload(contents.type, contents.shape, bytes_of(contents).data(),
+                                 contents.cells.size());
+}
+
+fusel::detail::region upload(const oracle::complex_array& contents) {
+    const oracle::array& re = contents.re;
+    const dims flat = oracle::size_of(re.shape);
+    const oracle::array pairs = oracle::stack({reshape(re, flat), reshape(contents.im, flat)}, 1);
+    return fusel::detail::upload(complex_type(re.type), re.shape, bytes_of(pairs).data(), re.cells.size());
 }
 
 void check_form(std::string_view name, const term& actual, const oracle::array& expected) {

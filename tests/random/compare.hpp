@@ -1,6 +1,6 @@
 #pragma once
 
-#include "oracle/array.hpp"
+#include "oracle/complex.hpp"
 
 #include <fusel/detail/term.hpp>
 
@@ -21,7 +21,6 @@ struct tally {
     std::int64_t exact = 0;
     std::int64_t bounded = 0;
     std::int64_t unknown = 0;
-    std::int64_t tiled_products = 0; ///< statements whose plan had one
 
     void include(const oracle::array& expected);
     [[nodiscard]] std::int64_t total() const { return exact + bounded + unknown; }
@@ -29,6 +28,7 @@ struct tally {
 
 /// The elements must be exact.
 fusel::detail::region upload(const oracle::array& contents);
+fusel::detail::region upload(const oracle::complex_array& contents);
 
 /// Throws `mismatch` unless the type and the shape are as expected.
 void check_form(std::string_view name, const fusel::detail::term& actual, const oracle::array& expected);

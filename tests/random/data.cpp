@@ -30,7 +30,13 @@ cell special_value(dice& d, dtype type) {
 dtype random_type(dice& d) {
     if (d.chance(8))
         return dtype::b8;
+    if (d.chance(6))
+        return dtype::f16;
     return d.chance(50) ? random_floating_type(d) : random_integer_type(d);
+}
+
+dtype usual_type(dice& d) {
+    return d.chance(70) ? random_floating_type(d) : random_type(d);
 }
 
 dtype random_integer_type(dice& d) {

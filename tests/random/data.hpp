@@ -9,6 +9,8 @@
 namespace fuzz {
 
 oracle::dtype random_type(dice& d);
+/// Mostly float or double.
+oracle::dtype usual_type(dice& d);
 oracle::dtype random_integer_type(dice& d);
 oracle::dtype random_floating_type(dice& d);
 

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <cstdlib>
 #include <string_view>
 
 namespace fuzz {
@@ -88,6 +89,30 @@ attempt binary(generator& g, const dims& shape, int depth) {
         b = weak(random_cell(g.data, scalar_type, flavour::varied));
     // Left to chance, most pairs would be promoted to double.
     return combined(g, a, !b.expected.weak && g.d.chance(50) ? cast(g, b, a.type()) : b);
+}
+
+attempt fused_product(generator& g, const dims& shape, int depth) {
+    const dtype type = usual_type(g.d);
+    const auto other = [&] {
+        const value any = operand(g, shape, type, depth - 1);
+        return any.expected.weak || (is_floating(type) && g.d.chance(20)) ? any : cast(g, any, type);
+    };
+    const auto [a, b, c] =
+        g.d.shuffled(std::array{cast(g, expression(g, shape, depth), type), other(), other()});
+    return g.p.record(fmt::format("fma({}, {}, {})", a.name, b.name, c.name), fd::fma(a.term, b.term, c.term),
+                      fma(a.expected, b.expected, c.expected));
+}
+
+/// A small whole or half exponent, which may differ when a program meets its cached plans.
+attempt powered(generator& g, const dims& shape, int depth) {
+    const value base = expression(g, shape, depth);
+    const std::int64_t halves = (g.d.chance(50) ? g.d : g.data).between(-8, 16);
+    if (is_integer(base.type()) && g.d.chance(50))
+        return apply(g, op::pow, base, whole_number(std::abs(halves) / 2));
+    const value exponent =
+        g.d.chance(25) ? whole_number(halves / 2) : weak(oracle::exactly(dtype::f64, halves / 2.0L));
+    const value floating = is_floating(base.type()) ? base : cast(g, base, random_floating_type(g.d));
+    return apply(g, op::pow, g.d.chance(40) ? apply(g, op::abs, floating) : floating, exponent);
 }
 
 attempt conversion(generator& g, const dims& shape, int depth) {

@@ -22,19 +22,20 @@ struct kind {
     attempt (*write)(generator&, const dims&, int);
 };
 
-constexpr std::array<kind, 34> kinds{{
-    {8, unary},           {20, binary},      {4, conversion},
-    {6, selection},       {1, closeness},    {1, snippet_call},
-    {1, long_chain},      {2, generated},    {4, shared},
-    {6, view_of},         {3, stencil},      {2, broadcast},
-    {5, reshaped},        {3, concatenated}, {3, stacked},
-    {2, rolled},          {2, shifted},      {4, padded},
-    {1, differenced},     {5, taken},        {2, taken_along_axis},
-    {1, taken_at_points}, {2, guarded_take}, {6, scattered},
-    {2, compressed},      {16, reduced},     {3, reduced_twice},
-    {7, normalised},      {5, scanned},      {2, multiplied},
-    {2, sorted},          {1, searched},     {4, binned},
-    {2, segmented},
+constexpr std::array<kind, 38> kinds{{
+    {8, unary},           {20, binary},       {4, conversion},
+    {6, selection},       {1, closeness},     {1, snippet_call},
+    {1, long_chain},      {2, generated},     {4, shared},
+    {6, view_of},         {3, stencil},       {2, broadcast},
+    {5, reshaped},        {3, concatenated},  {3, stacked},
+    {2, rolled},          {2, shifted},       {4, padded},
+    {1, differenced},     {5, taken},         {2, taken_along_axis},
+    {1, taken_at_points}, {2, guarded_take},  {6, scattered},
+    {2, compressed},      {16, reduced},      {3, reduced_twice},
+    {7, normalised},      {5, scanned},       {2, multiplied},
+    {2, sorted},          {1, searched},      {4, binned},
+    {2, segmented},       {3, fused_product}, {3, powered},
+    {2, contracted},      {3, from_complex},
 }};
 
 attempt any_kind(generator& g, const dims& shape, int depth) {

@@ -8,6 +8,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 namespace fuzz {
@@ -24,7 +25,7 @@ struct generator {
     dice d;    ///< chooses the structure
     dice data; ///< chooses elements and scalars, so that these can change alone
     sizer sizes;
-    bool products = false; ///< every statement holds a product that is large enough to be tiled
+    std::string only; ///< the one family of statements to write, if not all
 
     // Of the statement being written:
     std::vector<place> targets{};     ///< which its leaves like to read
@@ -39,6 +40,11 @@ using attempt = std::optional<value>;
 
 /// Writes, runs and checks a few statements.
 void write_program(generator& g);
+std::vector<std::string> family_names();
+
+output into_new_array(generator& g, value source);
+/// Runs a statement that stores `result`, reduces it, or does both at once.
+void deliver(generator& g, const value& result);
 
 // expressions.cpp. `depth` limits the nesting.
 
@@ -55,6 +61,8 @@ place stored(generator& g, const oracle::array& contents);
 /// A window on an array that is already there, if `shape` fits into it.
 std::optional<place> window_on(generator& g, variable& owner, const dims& shape);
 value leaf(generator& g, const dims& shape);
+/// A new array with no NaN, infinity or huge value, any of which would hide a term that a sum lost.
+value plain(generator& g, const dims& shape, dtype type);
 value weak(const oracle::cell& number);
 value whole_number(std::int64_t number);
 /// A scalar that may be assigned to `type`.
@@ -77,6 +85,8 @@ value tested(generator& g, const value& a);
 
 attempt unary(generator& g, const dims& shape, int depth);
 attempt binary(generator& g, const dims& shape, int depth);
+attempt fused_product(generator& g, const dims& shape, int depth);
+attempt powered(generator& g, const dims& shape, int depth);
 attempt conversion(generator& g, const dims& shape, int depth);
 attempt selection(generator& g, const dims& shape, int depth);
 attempt closeness(generator& g, const dims& shape, int depth);
@@ -86,6 +96,17 @@ attempt snippet_call(generator& g, const dims& shape, int depth);
 // rearrange.cpp
 
 value broadcast_to(generator& g, const value& a, const dims& shape);
+/// The part of `a` of this shape that starts at `first`.
+value window(generator& g, const value& a, const dims& first, const dims& shape);
+/// `stack`, or else `concatenate`.
+value join(generator& g, const std::vector<value>& parts, std::size_t axis, bool on_new_axis);
+value roll(generator& g, const value& a, std::int64_t by, oracle::optional_axis axis);
+value shift(generator& g, const value& a, std::int64_t by, std::size_t axis, const value& fill);
+/// With a constant, if there is no `mode`.
+value pad(generator& g, const value& a, const std::vector<fusel::pad_width>& widths,
+          std::optional<fusel::pad_mode> mode);
+/// Any mode of `pad`, or none.
+std::optional<fusel::pad_mode> random_border(dice& d);
 
 attempt view_of(generator& g, const dims& shape, int depth);
 attempt stencil(generator& g, const dims& shape, int depth);
@@ -104,6 +125,8 @@ attempt differenced(generator& g, const dims& shape, int depth);
 attempt scattered_into(generator& g, const value& base, int depth);
 /// A take or a scatter in which at least one index is out of range.
 value faulty(generator& g, int depth);
+/// Gathers or scatters whole rows of a table.
+void write_rows(generator& g);
 
 attempt taken(generator& g, const dims& shape, int depth);
 attempt taken_along_axis(generator& g, const dims& shape, int depth);
@@ -124,6 +147,9 @@ attempt compressed(generator& g, const dims& shape, int depth);
 
 /// Any reduction that suits `what`.
 value reduce(generator& g, const reducible& what);
+value reduce(generator& g, fusel::detail::reduction which, const reducible& what);
+value accumulate(generator& g, fusel::detail::reduction which, const value& source,
+                 oracle::optional_axis axis);
 
 attempt reduced(generator& g, const dims& shape, int depth);
 attempt reduced_twice(generator& g, const dims& shape, int depth);
@@ -132,13 +158,38 @@ attempt scanned(generator& g, const dims& shape, int depth);
 
 // products.cpp
 
-/// A shape for `product`: rows, columns and perhaps a batch, in any order.
-dims product_shape(generator& g);
-/// Sums, or other reductions, over all pairs of the lines of two operands.
-value product(generator& g, const dims& shape);
+value matmul(generator& g, const value& a, const value& b);
+/// A sum, or another reduction, over all pairs of the lines of two operands.
+void write_product(generator& g);
+/// Matrix products that feed each other, as in the layers of a network and in attention.
+void write_layers(generator& g);
+void write_einsum(generator& g);
 
 /// `matmul`, of any size and with any batch.
 attempt multiplied(generator& g, const dims& shape, int depth);
+attempt contracted(generator& g, const dims& shape, int depth);
+
+// workloads.cpp: statements that real programs are made of, at sizes that meet the schedules for large work.
+
+void write_stencils(generator& g);
+void write_reductions(generator& g);
+void write_parts(generator& g);
+void write_powers(generator& g);
+void write_map_and_sum(generator& g);
+
+// properties.cpp: what must hold of a device's own roundings, whichever they are.
+
+/// A value has the same bits wherever a statement uses it.
+void write_same_bits(generator& g);
+/// A running sum never falls over terms that are not negative, nor moves over zeros.
+void write_running_sum(generator& g);
+
+// complex.cpp
+
+/// A part or the size of a complex expression.
+attempt from_complex(generator& g, const dims& shape, int depth);
+void write_complex(generator& g);
+void write_fourier(generator& g);
 
 // sorting.cpp
 

@@ -225,6 +225,27 @@ attempt scattered(generator& g, const dims& shape, int depth) {
     return scattered_into(g, expression(g, shape, depth), depth - 1);
 }
 
+void write_rows(generator& g) {
+    const auto width = g.d.pick<std::int64_t>({2, 3, 4, 8, 16, 17, 32, 33, 64, 100});
+    const dims row = width % 4 == 0 && g.d.chance(20) ? dims{width / 2, 2} : dims(width);
+    const dims shape = spliced(row, 0, 0, g.sizes.extent(g.d, g.sizes.room(row)));
+    const dims listed = sizer{g.sizes.room(row), g.sizes.stretch}.block(g.d, g.d.pick({1, 1, 2}));
+    const index_mode mode = random_mode(g.d);
+    const place home = stored(g, random_array(g.data, usual_type(g.d), shape, flavour::varied));
+    const value table = g.p.read(home);
+    const value indices = indices_into(g, shape[0], listed, mode, 0);
+    if (g.d.chance(50)) {
+        const value rows = take(g, g.d.chance(20) ? transformed(g, table) : table, indices, 0, mode);
+        return deliver(
+            g, g.d.chance(50) ? rows : combined(g, rows, plain(g, thinned(g.d, rows.shape()), rows.type())));
+    }
+    const value updated = scatter(g, table, g.d.chance(25) ? distinct_indices(g, shape[0]) : indices, 0, mode,
+                                  g.d.pick({0, 0, 1}));
+    if (g.d.chance(50))
+        return deliver(g, updated);
+    g.p.run({{home, updated}});
+}
+
 value faulty(generator& g, int depth) {
     const std::int64_t extent = g.sizes.extent(g.d, g.sizes.limit);
     const value table = expression(g, regrouped(g.d, extent), depth - 1);

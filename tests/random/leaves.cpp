@@ -93,6 +93,11 @@ value leaf(generator& g, const dims& shape) {
     return g.p.read(stored(g, random_array(g.data, type, shape, random_flavour(g.data))));
 }
 
+value plain(generator& g, const dims& shape, dtype type) {
+    const flavour kind = g.data.pick({flavour::small, flavour::varied, flavour::precise});
+    return g.p.read(stored(g, random_array(g.data, type, shape, kind)));
+}
+
 value weak(const oracle::cell& number) {
     return {fmt::format("{}({})", name_of(number.type), to_string(number)), to_scalar(number),
             weak_scalar(number)};

@@ -32,7 +32,8 @@ struct settings {
     std::string schedule;
     std::int64_t elements = normal_elements;
     bool shuffles = false;
-    bool products = false;
+    bool fast_math = false;
+    std::string only;
     debugging debug;
 };
 
@@ -59,14 +60,25 @@ void forget_pending_errors() {
     }
 }
 
+std::string options_that_repeat(std::uint64_t seed, const settings& given) {
+    return fmt::format("--seed {} --schedule {} --elements {}{}{}{}", seed, given.schedule, given.elements,
+                       given.only.empty() ? "" : " --only " + given.only, given.shuffles ? " --shuffles" : "",
+                       given.fast_math ? " --fast-math" : "");
+}
+
 bool passes(std::uint64_t seed, const settings& given, const fd::device_profile& device, tally& compared) {
     dice d(seed);
     const bool miniature = seed % 4 != 0;
     fd::device_profile tuned = tuned_for(device, given.schedule == "gpu", d.pick({1, 2, 3, 8}));
     tuned.shuffles |= given.shuffles;
     tuned.vector_bytes = seed % 3 == 0 ? 32 : 64;
-    use_profile(miniature ? fd::miniature(tuned) : tuned);
+    if (miniature)
+        tuned = fd::miniature(tuned);
+    if (const int tiny_group = 1 << d.below(6); d.chance(25))
+        tuned.max_group = std::min(tuned.max_group, tiny_group);
+    use_profile(tuned);
     fusel::set_strict_math(d.chance(10));
+    fusel::set_fast_math(given.fast_math);
 
     const std::uint64_t structure = d.bits();
     const std::int64_t limit = std::min(given.elements, miniature ? miniature_elements : normal_elements);
@@ -74,13 +86,12 @@ bool passes(std::uint64_t seed, const settings& given, const fd::device_profile&
         if (given.debug.echo)
             fmt::print(stderr, "# seed {}, {}\n", seed, v.name);
         program p(compared, given.debug);
-        generator g{p, dice(structure, v.drift), d.fork(), {limit, v.stretch}, given.products};
+        generator g{p, dice(structure, v.drift), d.fork(), {limit, v.stretch}, given.only};
         try {
             write_program(g);
         } catch (const std::exception& failure) {
-            fmt::print("{}\n{}\nFAILED --seed {} --schedule {} --elements {}{} ({}): {}\n", p.plan(),
-                       p.listing(), seed, given.schedule, given.elements, given.products ? " --products" : "",
-                       v.name, failure.what());
+            fmt::print("{}\n{}\nFAILED {} ({}): {}\n", p.plan(), p.listing(),
+                       options_that_repeat(seed, given), v.name, failure.what());
             forget_pending_errors();
             return false;
         }
@@ -104,11 +115,7 @@ bool run(const settings& given) {
                                                     most_unknown * static_cast<double>(compared.total());
     if (!conclusive)
         fmt::print("FAILED: the oracle could not judge enough of the elements\n");
-    const bool missed_products = given.products && compared.tiled_products == 0;
-    if (given.products)
-        fmt::print("{}{} statements had a tiled product\n", missed_products ? "FAILED: " : "",
-                   compared.tiled_products);
-    return failures == 0 && conclusive && !missed_products;
+    return failures == 0 && conclusive;
 }
 
 } // namespace
@@ -128,7 +135,10 @@ int main(int argc, char** argv) try {
         ->capture_default_str()
         ->check(CLI::PositiveNumber);
     app.add_flag("--shuffles", given.shuffles, "Scan as on NVIDIA, with the shuffles emulated");
-    app.add_flag("--products", given.products, "Write only statements around a large matrix product");
+    app.add_option("--only", given.only, "Write statements of just this family")
+        ->check(CLI::IsMember(fuzz::family_names()));
+    app.add_flag("--fast-math", given.fast_math,
+                 "Allow roundings that the oracle does not, to see the comparison fail");
     app.add_flag("--echo", given.debug.echo, "Print each line of a program before it runs");
     app.add_flag("--each", given.debug.each_value,
                  "Also check each subexpression alone, to find the first wrong one");

@@ -7,6 +7,7 @@
 #include <fusel/detail/term.hpp>
 
 #include <deque>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -26,11 +27,20 @@ struct value {
     [[nodiscard]] const dims& shape() const { return expected.shape; }
 };
 
-/// An array.
+struct complex_value {
+    std::string name;
+    fusel::detail::term term;
+    oracle::complex_array expected;
+
+    [[nodiscard]] const dims& shape() const { return expected.re.shape; }
+};
+
+/// An array, or one part of a complex array.
 struct variable {
     std::string name;
     fusel::detail::region region;
     oracle::array contents;
+    bool is_part = false; ///< and so a view, which cannot take another shape
 };
 
 /// An array or a view of one.
@@ -41,6 +51,14 @@ struct place {
     std::string name;
     fusel::detail::region region;
     oracle::array positions; ///< of its elements in the owner
+};
+
+/// A complex array or a view of one.
+struct complex_place {
+    std::string name;
+    fusel::detail::region region;
+    place re;
+    place im;
 };
 
 struct output {
@@ -60,23 +78,33 @@ public:
     program(tally& compared, debugging options) : compared_(compared), options_(options) {}
 
     variable& declare(oracle::array contents);
+    /// Its parts become variables, which any statement may read or write.
+    complex_place declare(const oracle::complex_array& contents);
     /// Names an expression, and checks its type and shape. One that `may_fault` cannot be evaluated alone.
     value record(const std::string& text, fusel::detail::term term, oracle::array expected,
                  bool may_fault = false);
+    complex_value record(const std::string& text, fusel::detail::term term, oracle::complex_array expected);
     value read(const place& source);
+    complex_value read(const complex_place& source);
 
     /// Runs one statement and checks the whole of every array that it writes.
     void run(std::vector<output> outputs, bool has_bad_index = false);
+    void run(const complex_place& target, const complex_value& source);
     /// Checks that no statement wrote where it should not have.
-    void check_all_variables() const;
+    void check_all_variables();
 
     [[nodiscard]] std::deque<variable>& variables() { return variables_; }
     [[nodiscard]] const std::string& listing() const { return listing_; }
-    /// The plan and the source of the statement that failed, if one did.
+    /// The plan and the source of the listing's last line, if that has run.
     [[nodiscard]] const std::string& plan() const { return plan_; }
 
 private:
     void list(const std::string& line);
+    std::string define(const std::string& text, dtype type, const dims& shape);
+    void check_alone(const std::string& name, const fusel::detail::term& term, const oracle::array& expected);
+    /// `outputs` say what `statement` means.
+    void run(std::span<fusel::detail::assignment> statement, const std::vector<output>& outputs,
+             bool has_bad_index);
 
     tally& compared_;
     debugging options_;

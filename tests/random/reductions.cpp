@@ -16,7 +16,16 @@ bool is_among(reduction which, std::initializer_list<reduction> list) {
     return std::ranges::count(list, which) != 0;
 }
 
+bool may_be_all_nan_in_a_row(const reducible& what) {
+    const std::vector<oracle::cell>& cells = what.source.expected.cells;
+    const auto may_be_nan = [&](std::size_t i) { return cells[i].is_nan() || cells[i].is_unknown(); };
+    return std::ranges::any_of(oracle::rows_of(what.source.shape(), what.axes),
+                               [&](const auto& row) { return std::ranges::all_of(row, may_be_nan); });
+}
+
 bool accepts(reduction which, const reducible& what) {
+    if (is_among(which, {nanargmin, nanargmax}) && may_be_all_nan_in_a_row(what))
+        return false;
     const bool finds_index = is_among(which, {argmin, argmax, nanargmin, nanargmax});
     if (finds_index && what.axes.size() != 1 && what.axes.size() != what.source.shape().size())
         return false;
@@ -32,6 +41,14 @@ reduction random_reduction(dice& d, const reducible& what) {
         if (accepts(which, what))
             return which;
     }
+}
+
+fd::reduce_options options_for(dice& d, const reducible& what) {
+    const std::size_t rank = what.source.shape().size();
+    fd::reduce_options options{.axes = spelled_all(d, d.shuffled(what.axes), rank), .keep = what.keep};
+    if (what.axes.size() == rank && (rank != 1 || d.chance(50)))
+        options.axes.reset();
+    return options;
 }
 
 /// Long products of arbitrary values end at zero or overflow, which would hide a lost factor.
@@ -89,20 +106,26 @@ std::optional<reducible> reducible_to(generator& g, const dims& shape, int depth
 } // namespace
 
 value reduce(generator& g, const reducible& what) {
-    const std::size_t rank = what.source.shape().size();
-    fd::reduce_options options{.axes = spelled_all(g.d, g.d.shuffled(what.axes), rank), .keep = what.keep};
-    if (what.axes.size() == rank && (rank != 1 || g.d.chance(50)))
-        options.axes.reset();
     if (g.d.chance(25))
-        return reduced_by_user_op(g, what, options);
-
+        return reduced_by_user_op(g, what, options_for(g.d, what));
     const reduction which = random_reduction(g.d, what);
+    return reduce(g, which, {factors_from(g, which, what.source), what.axes, what.keep});
+}
+
+value reduce(generator& g, reduction which, const reducible& what) {
+    fd::reduce_options options = options_for(g.d, what);
     if (is_among(which, {var, reduction::std, nanvar, nanstd}))
         options.delta = static_cast<double>(g.data.between(0, 2));
-    const value source = factors_from(g, which, what.source);
+    const value& source = what.source;
     return g.p.record(fmt::format("{}({}{})", name_of(which), source.name, text_of(options)),
                       fd::reduce(which, source.term, options),
                       reduce(which, source.expected, what.axes, what.keep, options.delta));
+}
+
+value accumulate(generator& g, reduction which, const value& source, oracle::optional_axis axis) {
+    const fd::optional_axis given = spelled(g.d, axis, source.shape().size());
+    return g.p.record(fmt::format("running_{}({}{})", name_of(which), source.name, text_of(given)),
+                      fd::accumulate(which, source.term, given), accumulate(which, source.expected, axis));
 }
 
 attempt reduced(generator& g, const dims& shape, int depth) {
@@ -144,10 +167,7 @@ attempt scanned(generator& g, const dims& shape, int depth) {
         return scanned_by_user_op(g, input, axis);
 
     const reduction which = g.d.pick({sum, sum, sum, prod, nansum, nanprod});
-    const value source = factors_from(g, which, input);
-    const fd::optional_axis given = spelled(g.d, axis, shape.size());
-    return g.p.record(fmt::format("running_{}({}{})", name_of(which), source.name, text_of(given)),
-                      fd::accumulate(which, source.term, given), accumulate(which, source.expected, axis));
+    return accumulate(g, which, factors_from(g, which, input), axis);
 }
 
 } // namespace fuzz

@@ -59,6 +59,16 @@ dims sizer::shape(dice& d, std::int64_t most) const {
     return shape(d, rank, most);
 }
 
+dims sizer::block(dice& d, std::size_t rank) const {
+    dims result;
+    for (std::size_t left = rank; left > 0; --left) {
+        const std::int64_t most = room(result);
+        const std::size_t spared = (std::bit_width(static_cast<std::uint64_t>(most)) - 1) * (left - 1) / left;
+        result.push_back(extent(d, most >> spared, 100));
+    }
+    return d.shuffled(result);
+}
+
 dims regrouped(dice& d, const dims& shape) {
     const std::int64_t size = oracle::size_of(shape);
     if (shape.size() > 1 && d.chance(30)) {

@@ -28,6 +28,8 @@ struct sizer {
     dims shape(dice& d, std::size_t rank, std::int64_t most) const;
     /// The same, of any rank.
     dims shape(dice& d, std::int64_t most) const;
+    /// Nearly as large as the limit allows, and long on every axis.
+    dims block(dice& d, std::size_t rank) const;
 };
 
 /// Another shape with as many elements.

@@ -2,6 +2,8 @@
 #include "views.hpp"
 
 #include <algorithm>
+#include <array>
+#include <string_view>
 #include <utility>
 
 namespace fuzz {
@@ -14,10 +16,6 @@ int random_depth(dice& d) {
 /// Small results leave room for long reductions beneath them.
 dims result_shape(generator& g) {
     return g.sizes.shape(g.d, g.sizes.limit / g.d.pick({1, 1, 1, 8, 64, 512}));
-}
-
-output into_new_array(generator& g, value source) {
-    return {place(g.p.declare({source.type(), 0, {}})), std::move(source), true};
 }
 
 /// `tie(new arrays) = bundle(...)`, mostly of one shape.
@@ -76,7 +74,7 @@ output update_of(generator& g, const place& target) {
     const dtype type = target.region.type;
     const dims& shape = target.positions.shape;
     const int depth = random_depth(g.d);
-    const bool whole = target.name == target.owner->name;
+    const bool whole = target.name == target.owner->name && !target.owner->is_part;
     const bool takes_shape = whole && g.d.chance(70);
     attempt source;
     if (g.d.chance(25))
@@ -114,33 +112,77 @@ std::vector<output> assignment(generator& g) {
     return outputs;
 }
 
-/// A product alone, added to its target in place, or under a reduction.
-std::vector<output> multiplication(generator& g) {
-    const dims shape = product_shape(g);
-    value result = product(g, shape);
-    if (g.d.chance(30)) {
-        const place target = stored(g, random_array(g.data, result.type(), shape, flavour::small));
-        return {{target, cast(g, combined(g, g.p.read(target), result), result.type())}};
+void write_anything(generator& g) {
+    if (g.d.chance(4))
+        g.p.run({into_new_array(g, faulty(g, random_depth(g.d)))}, true);
+    else
+        g.p.run(g.d.chance(6) ? search(g) : g.d.chance(50) ? assignment(g) : evaluation(g));
+}
+
+struct family {
+    std::string_view name;
+    int percent;
+    void (*write)(generator&);
+};
+
+constexpr std::array<family, 14> families{{
+    {"general", 60, write_anything},
+    {"products", 2, write_product},
+    {"layers", 2, write_layers},
+    {"einsum", 1, write_einsum},
+    {"stencils", 6, write_stencils},
+    {"reductions", 5, write_reductions},
+    {"rows", 3, write_rows},
+    {"parts", 2, write_parts},
+    {"powers", 2, write_powers},
+    {"map-and-sum", 3, write_map_and_sum},
+    {"same-bits", 6, write_same_bits},
+    {"running-sums", 3, write_running_sum},
+    {"complex", 4, write_complex},
+    {"fft", 1, write_fourier},
+}};
+
+const family& next_family(generator& g) {
+    for (;;) {
+        const family& chosen = g.d.pick(families);
+        if (g.only.empty() ? g.d.chance(chosen.percent) : chosen.name == g.only)
+            return chosen;
     }
-    if (g.d.chance(40))
-        result = combined(g, result, operand(g, shape, result.type(), 1));
-    if (g.d.chance(15))
-        result = reduce(g, {result, some_of(g.d, oracle::axes_of(shape.size()))});
-    return {into_new_array(g, std::move(result))};
 }
 
 } // namespace
+
+std::vector<std::string> family_names() {
+    std::vector<std::string> names(families.size());
+    std::ranges::transform(families, names.begin(), &family::name);
+    return names;
+}
+
+output into_new_array(generator& g, value source) {
+    return {place(g.p.declare(oracle::array{source.type(), 0, {}})), std::move(source), true};
+}
+
+void deliver(generator& g, const value& result) {
+    std::vector<output> outputs;
+    const bool reduces = g.d.chance(35);
+    if (reduces) {
+        const reducible what{result, some_of(g.d, oracle::axes_of(result.shape().size()))};
+        outputs.push_back(
+            into_new_array(g, g.d.chance(50) ? reduce(g, what) : reduce(g, oracle::reduction::sum, what)));
+    }
+    if (!reduces || g.d.chance(40))
+        outputs.push_back(g.d.chance(70) ? into_new_array(g, result)
+                                         : output{stored(g, random_array(g.data, result.type(),
+                                                                         result.shape(), flavour::small)),
+                                                  result});
+    g.p.run(std::move(outputs));
+}
 
 void write_program(generator& g) {
     dice statements = g.d.fork();
     for (int left = statements.pick({1, 2, 2, 3}); left > 0; --left) {
         g.d = statements.fork();
-        if (g.products)
-            g.p.run(multiplication(g));
-        else if (g.d.chance(4))
-            g.p.run({into_new_array(g, faulty(g, random_depth(g.d)))}, true);
-        else
-            g.p.run(g.d.chance(6) ? search(g) : g.d.chance(50) ? assignment(g) : evaluation(g));
+        next_family(g).write(g);
         g.targets.clear();
         g.shareable.clear();
         g.reduced.clear();

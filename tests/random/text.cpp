@@ -18,7 +18,8 @@ std::string_view entry(Enum which, std::initializer_list<std::string_view> names
 using namespace fusel::detail;
 
 std::string_view name_of(dtype type) {
-    return entry(type, {"bool", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f32", "f64"});
+    return entry(type, {"bool", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f32", "f64", "f16",
+                        "c64", "c128"});
 }
 
 std::string_view name_of(op operation) {

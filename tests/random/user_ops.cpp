@@ -115,7 +115,8 @@ user_op associative(generator& g, const value& source) {
 
 user_op horner(generator& g, const value& source) {
     const dtype type = g.d.chance(50) ? random_floating_type(g.d) : random_integer_type(g.d);
-    const cell base = exactly(type, is_floating(type) ? 0.5L : 2 * g.data.between(1, 15) + 1);
+    const cell base =
+        is_floating(type) ? oracle::rounded(type, 0.9L) : exactly(type, 2 * g.data.between(1, 15) + 1);
     return define("horner", {source}, {random_cell(g.data, type, flavour::small)}, base,
                   [=](const auto& v) { return std::vector{multiply_add(v[0], v[2], cast(v[1], type))}; });
 }
