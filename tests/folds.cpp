@@ -12,7 +12,9 @@ const auto compose = [](auto first, auto second) {
     const auto& [next_scale, next_offset] = second;
     return std::tuple(scale * next_scale, offset * next_scale + next_offset);
 };
-const std::tuple identity(1U, 0U);
+/// No identity: the maps start from x -> 5 x + 7.
+constexpr unsigned seed = 7;
+const std::tuple first_map(5U, seed);
 
 /// Neither associative nor commutative.
 const auto hash_step = [](auto state, auto value) { return state * 31U + value; };
@@ -21,10 +23,29 @@ const auto hash_step = [](auto state, auto value) { return state * 31U + value; 
 table<unsigned> running_hashes(const table<int>& values, std::size_t axis) {
     table<unsigned> result{values.shape, {}};
     for_each_index(values.shape, [&](const dims& i) {
-        result.values.push_back(hash_step(i[axis] == 0 ? 0U : result[with(i, axis, i[axis] - 1)], values[i]));
+        result.values.push_back(
+            hash_step(i[axis] == 0 ? seed : result[with(i, axis, i[axis] - 1)], values[i]));
     });
     return result;
 }
+
+template <class E, class Start, class Op>
+concept folds = requires(E e, Start start, Op op) { fl::fold(e, start, op); };
+template <class E, class Start, class Op>
+concept reduces_or_scans = requires(E e, Start start, Op op) { fl::reduce(e, start, op); } ||
+                           requires(E e, Start start, Op op) { fl::scan(e, start, op); };
+
+using halving = decltype([](auto a, auto b) { return (a + b) * 0.5; });
+using count_and_sum =
+    decltype([](auto s, auto v) { return fl::bundle(std::get<0>(s) + 1, std::get<1>(s) + v); });
+
+static_assert(!folds<fl::array<float>, int, std::plus<>> && folds<fl::array<double>, float, std::plus<>>);
+static_assert(!folds<fl::array<std::complex<float>>, float, std::plus<>> &&
+              !folds<fl::array<int>, bool, std::plus<>>);
+static_assert(!folds<fl::array<float>, std::tuple<int, int>, count_and_sum>);
+static_assert(folds<fl::array<float>, std::tuple<int, float>, count_and_sum>);
+static_assert(!reduces_or_scans<fl::array<int>, int, halving> &&
+              reduces_or_scans<fl::array<int>, double, halving>);
 
 /// Hashes along `axis` with reduce, fold and scan, which must all agree with the host.
 void check_hashes(const dims& shape, std::size_t axis) {
@@ -32,13 +53,13 @@ void check_hashes(const dims& shape, std::size_t axis) {
     const auto values = scrambled(shape, 1000);
     const auto running = running_hashes(values, axis);
     const auto last = tabulate<unsigned>(with(shape, axis, 1), [&](const dims& i) {
-        return shape[axis] == 0 ? 0 : running[with(i, axis, shape[axis] - 1)];
+        return shape[axis] == 0 ? seed : running[with(i, axis, shape[axis] - 1)];
     });
     const auto offsets = fl::cast<unsigned>(values.upload());
     const auto maps = fl::bundle(fl::full<unsigned>(shape, 31), offsets);
-    check_together(is(std::get<1>(fl::reduce(maps, identity, compose, axis, fl::keepdims)), last),
-                   is(fl::fold(offsets, 0U, hash_step, axis, fl::keepdims), last),
-                   is(std::get<1>(fl::scan(maps, identity, compose, axis)), running));
+    check_together(is(std::get<1>(fl::reduce(maps, first_map, compose, axis, fl::keepdims)), last),
+                   is(fl::fold(offsets, seed, hash_step, axis, fl::keepdims), last),
+                   is(std::get<1>(fl::scan(maps, first_map, compose, axis)), running));
 }
 
 } // namespace
@@ -68,8 +89,8 @@ TEST_CASE("a reduce or a fold keeps its order in the kernel of a scan that reads
     const auto summed = [&](const auto& hashes) {
         return fl::cast<unsigned>(fl::cumsum(hashes + offsets * 0U, 1));
     };
-    check(is(summed(std::get<1>(fl::reduce(maps, identity, compose, 1, fl::keepdims))), expected),
-          is(summed(fl::fold(offsets, 0U, hash_step, 1, fl::keepdims)), expected));
+    check(is(summed(std::get<1>(fl::reduce(maps, first_map, compose, 1, fl::keepdims))), expected),
+          is(summed(fl::fold(offsets, seed, hash_step, 1, fl::keepdims)), expected));
 }
 
 TEST_CASE("scans by shuffles keep the order in one warp, in a team and along a chain") {
@@ -94,6 +115,51 @@ TEST_CASE("the start value and its type") {
         is(fl::fold(digits, 9, append), 9'123'456), is(fl::fold(fl::transpose(digits), 0, append), 142'536),
         is(fl::fold(digits, 0.5, append, 1), {623, 956}), is(fl::reduce(digits, -inf32, larger, -1), {3, 6}),
         is(fl::reduce(digits * 40, 0, plus), 840), is(fl::fold(digits(slice(0)), 7, append), 7));
+}
+
+TEST_CASE("the start value counts once at every size") {
+    using enum fl::scan_mode;
+    // Seen through the second form, nothing says that the op has an identity.
+    const auto plain = [](auto a, auto b) { return a + b; };
+    const auto disguised = [](auto a, auto b) { return a - (-b); };
+    for (const int n : {1, 100, 1'000'000}) {
+        const auto ones = fl::ones<int>(n);
+        const auto before = tabulate<int>(n, [](const dims& i) { return 10 + i[0]; });
+        check_together(is(fl::reduce(ones, 10, plain), n + 10), is(fl::reduce(ones, 10, disguised), n + 10),
+                       is(fl::scan(ones, 10, plain) - 1, before),
+                       is(fl::scan(ones, 10, plain, 0, exclusive), before),
+                       is(fl::scan(ones, 10, disguised, 0, exclusive), before));
+    }
+}
+
+TEST_CASE("the start value counts once in each state, whatever the op reads") {
+    const fl::array<int> m = counting({3, 70}) % 5;
+    const auto each_its_own = [](auto a, auto b) {
+        return fl::bundle(std::get<0>(a) * std::get<0>(b), std::get<1>(b) ^ std::get<1>(a),
+                          fl::maximum(std::get<2>(a), std::get<2>(b)));
+    };
+    const auto [product, bits, most] =
+        fl::reduce(fl::bundle(fl::select(m == 4, 2.0, 1.0), m, m), std::tuple(3.0, 9, 2), each_its_own, 1);
+    const fl::array<int> sums_modulo_3 = {0, 1, 2, 0, 1};
+    const auto looked_up = [&](auto a, auto b) { return fl::take(sums_modulo_3, a + b); };
+    const auto leftmost = [](auto a, auto) { return a; };
+    check_together(is(product, {49152, 49152, 49152}), is(bits, {9, 9, 9}), is(most, {4, 4, 4}),
+                   is(fl::reduce(m % 3, 1, looked_up, 1), {0, 0, 0}), is(fl::reduce(m, 8, leftmost), 8));
+}
+
+TEST_CASE("a start value costs no launch, no memory and no new kernel") {
+    const fl::array<unsigned> a = fl::ones<unsigned>({300, 1000});
+    fl::array<unsigned> out = a;
+    const auto last_odd = [](auto x, auto y) { return fl::select(y % 2U == 1U, y, x); };
+    const auto cost_from = [&](unsigned start) {
+        return cost_of([&] { out = fl::scan(a, start, last_odd, 1); });
+    };
+    const cost first = cost_from(0);
+    CHECK(first.launches == 1);
+    CHECK(first.bytes == 0);
+    CHECK(cost_from(3).programs == 0);
+    CHECK(cost_of([&] { out = fl::reduce(a, 3U, last_odd); }).launches ==
+          cost_of([&] { out = fl::max(a); }).launches);
 }
 
 TEST_CASE("an op may capture scalars, which are not compiled in") {

@@ -27,6 +27,7 @@ struct pack {};
 template <operand E>
 struct pack<E> {
     static constexpr int size = 1;
+    using as_tuple = std::tuple<E>;
     using symbols = expr<value_t<E>>;
 
     static std::vector<term> terms(const E& e) { return {term(handle(e))}; }
@@ -37,6 +38,7 @@ struct pack<E> {
 template <operand... E>
 struct pack<std::tuple<E...>> {
     static constexpr int size = sizeof...(E);
+    using as_tuple = std::tuple<E...>;
     using symbols = std::tuple<expr<value_t<E>>...>;
 
     static std::vector<term> terms(const std::tuple<E...>& e) { return terms_of(e); }
@@ -77,9 +79,25 @@ using accumulator_t = typename accumulator<E, Start>::type;
 template <class Op, class State, class Element>
 using op_result_t = std::remove_cvref_t<std::invoke_result_t<Op&, symbols_t<State>, symbols_t<Element>>>;
 
-/// Takes the state and an element, and returns as many values as the state has.
+/// Whether each result converts to its state as assignment would convert it.
+template <class Result, class State>
+inline constexpr bool fits_state = false;
+template <class... Result, class... State>
+inline constexpr bool fits_state<std::tuple<Result...>, std::tuple<State...>> =
+    (assignable_to<Result, value_t<State>> && ...);
+
+/// The compiler quotes the constraint that fails, and so the advice in it.
+constexpr bool or_else(bool holds, const char* /*advice*/) {
+    return holds;
+}
+
+/// Takes the state and an element, and returns values that the state can hold.
 template <class Op, class State, class Element>
-concept step_op = pack<op_result_t<Op, State, Element>>::size == pack<State>::size;
+concept step_op =
+    pack<op_result_t<Op, State, Element>>::size == pack<State>::size &&
+    (or_else(
+        fits_state<typename pack<op_result_t<Op, State, Element>>::as_tuple, typename pack<State>::as_tuple>,
+        "give a start value of the type that the op gives, such as 0.0F for 0, or fl::cast the op's result"));
 
 template <class E, class Start, class Op>
 concept combinable = step_op<Op, accumulator_t<E, Start>, accumulator_t<E, Start>>;
@@ -117,7 +135,7 @@ auto folded_by(const E& e, const Start& start, Op& operation, const reduce_optio
 
 } // namespace detail
 
-/// Combines all elements as a tree. `op` must be associative, with `init` its identity; it need not commute.
+/// Combines `init` and then all elements, as a tree. `op` must be associative; it need not commute.
 template <class E, class Init, class Op, std::same_as<keepdims_t>... Options>
     requires detail::combinable<E, Init, Op>
 [[nodiscard]] auto reduce(const E& e, const Init& init, Op op, Options... options) {

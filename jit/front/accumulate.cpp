@@ -1,11 +1,14 @@
-// reduce, fold and scan with a traced op.
+// reduce, fold and scan with a traced op. A tree starts each of its lanes and parts from an identity, so it
+// cannot start from the user's value: that joins the result afterwards.
 #include "front/accumulate.hpp"
 
 #include "ir/op_table.hpp"
 #include "ir/parts.hpp"
+#include "ir/scalars.hpp"
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <unordered_map>
 #include <unordered_set>
 #include <vector>
@@ -53,24 +56,56 @@ private:
     std::map<std::vector<std::int64_t>, std::int64_t> forms_;
 };
 
+/// The nodes under `results` that depend on a placeholder, each after its inputs. A weak result has none.
+std::vector<const node*> symbolic_nodes(std::span<const term> results) {
+    std::vector<const node*> found;
+    std::unordered_set<const node*> seen;
+    std::vector<std::pair<const node*, std::size_t>> path;
+    const auto enter = [&](const term& t) {
+        if (!t.is_weak() && t.get()->symbolic && seen.insert(t.get()).second)
+            path.emplace_back(t.get(), 0);
+    };
+    for (const term& result : results)
+        for (enter(result); !path.empty();) {
+            if (auto& [n, next] = path.back(); next < n->inputs.size()) {
+                enter(n->inputs[next++]);
+            } else {
+                found.push_back(n);
+                path.pop_back();
+            }
+        }
+    return found;
+}
+
+bool is_elementwise(const node* n) {
+    return n->as<prim::elementwise>() != nullptr || n->as<prim::placeholder>() != nullptr;
+}
+
+/// The op's `results` on other `arguments`. Those may be arrays only if all of the op is elementwise.
+std::vector<term> applied(std::span<const term> results, std::span<const term> arguments) {
+    std::unordered_map<const node*, term> done;
+    const auto current = [&](const term& t) { return t.get()->symbolic ? done.at(t.get()) : t; };
+    for (const node* n : symbolic_nodes(results)) {
+        term_list inputs;
+        std::ranges::transform(n->inputs, std::back_inserter(inputs), current);
+        if (const auto* argument = n->as<prim::placeholder>())
+            done[n] = arguments[argument->position];
+        else if (is_elementwise(n))
+            done[n] =
+                make_node(n->is, n->type, broadcast_shapes({inputs.data(), inputs.size()}, "op"), inputs);
+        else
+            done[n] = make_node(n->is, n->type, n->shape, inputs);
+    }
+    std::vector<term> rebuilt;
+    std::ranges::transform(results, std::back_inserter(rebuilt), current);
+    return rebuilt;
+}
+
 /// Placeholders are told apart by position alone, so one of another op would pass for one of this op's.
 void refuse_foreign_arguments(const traced_op& traced, const char* caller) {
-    std::unordered_set<const node*> seen;
-    for (const term& own : traced.arguments)
-        seen.insert(own.get());
-    std::vector<const node*> pending;
-    const auto visit = [&](const term& t) {
-        if (!t.is_weak() && t.get()->symbolic && seen.insert(t.get()).second)
-            pending.push_back(t.get());
-    };
-    std::ranges::for_each(traced.results, visit);
-    while (!pending.empty()) {
-        const node& n = *pending.back();
-        pending.pop_back();
-        if (n.as<prim::placeholder>() != nullptr)
+    for (const node* n : symbolic_nodes(traced.results))
+        if (n->as<prim::placeholder>() != nullptr && std::ranges::count(traced.arguments, n, &term::get) == 0)
             fail<error>("{}: the op uses an argument of another op", caller);
-        std::ranges::for_each(n.inputs, visit);
-    }
 }
 
 /// The op's results, in the states' types.
@@ -86,10 +121,116 @@ std::vector<term> checked_results(const traced_op& traced, const char* caller) {
                               traced.results[i].shape());
         if (!traced.start[i].is_weak() && traced.start[i].get()->symbolic)
             fail<error>("{}: the start value cannot be an argument of another op", caller);
-        results.push_back(cast(traced.results[i], traced.start[i].type()));
+        const term& result = traced.results[i];
+        const dtype type = traced.start[i].type();
+        if (!result.is_weak() && tier(result.type()) > tier(type))
+            fail<error>(
+                "{}: the op gives {}, which a start value of {} cannot hold; give a start value of that "
+                "type, or cast the op's result",
+                caller, name_of(result.type()), name_of(type));
+        results.push_back(cast(result, type));
     }
     return results;
 }
+
+/// The function that a state's step applies to that state and its own element, if it does nothing else.
+std::optional<op> plain_op(std::span<const term> step, std::size_t state) {
+    const node& n = *step[state].get();
+    const auto reads = [&](std::size_t position) {
+        return std::ranges::any_of(n.inputs, [&](const term& input) {
+            const auto* argument = input.get()->as<prim::placeholder>();
+            return argument != nullptr && std::cmp_equal(argument->position, position);
+        });
+    };
+    const auto* elementwise = n.as<prim::elementwise>();
+    if (elementwise == nullptr || n.inputs.size() != 2 || !reads(state) || !reads(step.size() + state))
+        return std::nullopt;
+    return elementwise->operation;
+}
+
+/// Whether it makes no difference how often an operand counts.
+bool is_idempotent(op operation) {
+    using enum op;
+    constexpr std::array all{minimum, maximum, fmin, fmax, logical_and, logical_or, bitwise_and, bitwise_or};
+    return std::ranges::count(all, operation) != 0;
+}
+
+bool has_identity(op operation) {
+    using enum op;
+    return operation == add || operation == multiply || operation == logical_xor || operation == bitwise_xor;
+}
+
+/// An accumulation over real terms, in which the start value counts once.
+struct real_accumulation {
+    prim::accumulate how;
+    std::vector<term> elements;
+    std::vector<term> start;
+    std::vector<term> step;
+
+    [[nodiscard]] std::vector<term> run() const {
+        if (how.order == ordering::sequential)
+            return make_accumulation(how, {elements, start, step, step, {}});
+        std::vector<op> plain;
+        for (std::size_t i = 0; i < step.size(); ++i)
+            if (const auto found = plain_op(step, i);
+                found && (is_idempotent(*found) || has_identity(*found)))
+                plain.push_back(*found);
+        return plain.size() == step.size() ? from_identities(plain) : from_nothing();
+    }
+
+private:
+    [[nodiscard]] std::vector<term> from_identities(std::span<const op> plain) const {
+        std::vector<term> neutral = start;
+        for (std::size_t i = 0; i < plain.size(); ++i)
+            if (const dtype type = start[i].type(); has_identity(plain[i]))
+                neutral[i] = plain[i] == op::add && is_floating(type)
+                                 ? literal_of(-0.0, type)
+                                 : make_constant(identity_of(plain[i], type));
+        std::vector<term> totals = make_accumulation(how, {elements, neutral, step, step, {}});
+        for (std::size_t i = 0; i < plain.size(); ++i)
+            if (has_identity(plain[i]))
+                totals[i] = apply(plain[i], start[i], totals[i]);
+        return totals;
+    }
+
+    /// One more state says whether the others hold anything yet, which gives any op an identity.
+    [[nodiscard]] std::vector<term> from_nothing() const {
+        const std::size_t count = step.size();
+        std::vector<term> sides;
+        std::array<term, 2> has;
+        int position = 0;
+        for (term& flag : has) {
+            for (const term& state : start)
+                sides.push_back(placeholder(position++, state.type()));
+            flag = placeholder(position++, dtype::b8);
+        }
+        std::vector<term> merge = applied(step, sides);
+        for (std::size_t i = 0; i < count; ++i)
+            merge[i] = select(has[0], select(has[1], merge[i], sides[i]), sides[count + i]);
+        merge.push_back(has[0] | has[1]);
+        std::vector<term> present = elements;
+        present.push_back(full(elements[0].shape(), make_constant(true), dtype::b8));
+        std::vector<term> nothing = start;
+        nothing.push_back(make_constant(false));
+
+        const std::vector<term> totals = make_accumulation(how, {present, nothing, merge, merge, {}});
+        std::vector<term> results = after_start(std::span(totals).first(count));
+        for (std::size_t i = 0; i < count; ++i)
+            results[i] = how.is == prim::accumulate::form::exclusive_scan
+                             ? select(totals.back(), results[i], start[i])
+                             : broadcast_to(results[i], totals[i].shape(), "op");
+        return results;
+    }
+
+    /// op(start, totals) at each place. An op that indexes cannot take arrays, so it is folded over no axis.
+    [[nodiscard]] std::vector<term> after_start(std::span<const term> totals) const {
+        if (!std::ranges::all_of(symbolic_nodes(step), is_elementwise))
+            return make_accumulation({.order = ordering::sequential}, {totals, start, step, step, {}});
+        std::vector<term> arguments = start;
+        arguments.insert(arguments.end(), totals.begin(), totals.end());
+        return applied(step, arguments);
+    }
+};
 
 struct prepared {
     std::vector<term> elements;
@@ -115,9 +256,9 @@ struct prepared {
 
     [[nodiscard]] std::vector<term> run(prim::accumulate how) const {
         how.order = order;
-        const std::vector<term> step = split_parts(results);
-        return join_parts(make_accumulation(how, {split_parts(elements), split_parts(start), step, step, {}}),
-                          start);
+        return join_parts(
+            real_accumulation{how, split_parts(elements), split_parts(start), split_parts(results)}.run(),
+            start);
     }
 };
 
