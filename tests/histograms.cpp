@@ -67,6 +67,17 @@ TEST_CASE("a histogram between given edges") {
     CHECK_ERROR(fl::shape_error, fl::histogram(a, fl::zeros<int>({2, 2})), "histogram", "(2,2)");
 }
 
+TEST_CASE("a NaN edge is refused, wherever it stands") {
+    const fl::array<float> a = {0.5, 1.5};
+    for (const int place : {0, 1, 3}) {
+        std::vector<float> edges{0, 1, 2, 3};
+        edges[place] = nan32;
+        CHECK_ERROR(fl::index_error, fl::to_vector(fl::histogram(a, fl::from_host(edges))),
+                    "edge " + std::to_string(place) + " is NaN");
+    }
+    CHECK_ERROR(fl::error, fl::histogram(a, 2, {0, nan32}), "histogram", "not finite");
+}
+
 TEST_CASE("a histogram finds its own range") {
     check(is(fl::histogram(fl::array<float>{1, 2, 2, 5}, 4), {1, 2, 0, 1}),
           is(fl::histogram(fl::array<float>{7, 7, 7, 7}, 4), {0, 0, 4, 0}),

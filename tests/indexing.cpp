@@ -199,3 +199,18 @@ TEST_CASE("compress keeps the order of a large array") {
     const auto a = numbers.upload();
     check(is(fl::compress(a, a % 3 == 0) * 2, expected.size(), expected));
 }
+
+TEST_CASE("the position of a number among NaNs alone is an error, unless select passes it over") {
+    const fl::array<float> f = {10, 20, 30};
+    const fl::array<float> m = {{1, 5, nan32}, {nan32, nan32, nan32}};
+    CHECK_ERROR(fl::index_error, fl::item(fl::take(f, fl::nanargmax(m(1)))), "nanargmax", "NaN");
+    CHECK_ERROR(fl::index_error, fl::to_vector(fl::nanargmin(m, 1)), "nanargmin", "result 1");
+    check(is(fl::select(fl::all(fl::isnan(m), 1), 0, fl::take(f, fl::nanargmax(m, 1))), {20, 0}));
+}
+
+TEST_CASE("a coordinate does not count from the end") {
+    const fl::array<int> points = {{1, 2}, {1, -2}};
+    const auto places = fl::ravel_multi_index(points, {2, 3});
+    CHECK_ERROR(fl::index_error, fl::to_vector(places), "ravel_multi_index", "-2");
+    check(is(fl::select(fl::all(points >= 0, 1), places, -7), {5, -7}));
+}

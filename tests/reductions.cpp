@@ -34,7 +34,7 @@ TEST_CASE("NaN goes through min, max and argmin, and the nan- forms skip it") {
     const fl::array<float> only_nan = {nan32, nan32, nan32};
     check_together(is(fl::min(a), nan32), is(fl::max(a), nan32), is(fl::argmin(a), 1), is(fl::argmax(a), 1),
                    is(fl::nanargmin(a), 2), is(fl::nanargmax(a), 0), is(fl::argmin(only_nan), 0),
-                   is(fl::nanargmin(only_nan), -1), is(fl::nanmin(only_nan), nan32));
+                   is(fl::nanmin(only_nan), nan32));
     check_together(is(fl::nanmin(a), 1), is(fl::nanmax(a), 3), is(fl::nansum(a), 4), is(fl::nanprod(a), 3),
                    is(fl::nanmean(a), 2).within(1e-6), is(fl::nanvar(a), 1).within(1e-6),
                    is(fl::nanmean(only_nan), nan32), is(fl::nancumsum(a), {3, 3, 4}));

@@ -101,7 +101,7 @@ template <array_like E, index_like I = detail::index_list, assignable_to<value_t
 }
 
 /// Flat indices into `shape` for a list of N-D points, whose coordinates lie along the last axis of `points`.
-/// With `take` and `put`, it runs a statement on those points only.
+/// A negative one is out of range. With `take` and `put`, it runs a statement on those points only.
 template <index_like I = detail::index_list>
     requires array_like<I>
 expr<std::int64_t> ravel_multi_index(const I& points, const dims& shape,

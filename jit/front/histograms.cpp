@@ -95,9 +95,8 @@ public:
 private:
     [[nodiscard]] double rounded(double value) const { return to_double(convert(value, working_)); }
 
-    /// copysign keeps the driver from fusing the multiply with the add.
     [[nodiscard]] term inner_edge(const term& i) const {
-        return cast(apply(op::copysign, cast(i, working_) * width_, width_) + low_, type_);
+        return cast(cast(i, working_) * width_ + low_, type_);
     }
 
     [[nodiscard]] term edge(const term& i) const { return select(i == count_, high_, inner_edge(i)); }
@@ -155,9 +154,10 @@ term histogram(const term& a, const term& edges, const std::optional<term>& weig
     if (bins < 1)
         return full(0, false, weights ? weights->type() : dtype::i64);
     const auto edge = [&](std::int64_t i) { return reshape(slice_along(edges, 0, i, i + 1), {}); };
-    const term falls = slice_along(edges, 0, 1, bins + 1) < slice_along(edges, 0, 0, bins);
-    return totals_within(a, edge(0), edge(bins), bin_by_search(a, edges),
-                         provided(full(bins, false, dtype::b8), !falls, condition::rising_edges), weights);
+    const term left = slice_along(edges, 0, 0, bins);
+    const term rises = checked(slice_along(edges, 0, 1, bins + 1) >= left, condition::rising_edges,
+                               index_along(bins, 0, dtype::i64) + !apply(op::isnan, left));
+    return totals_within(a, edge(0), edge(bins), bin_by_search(a, edges), !rises, weights);
 }
 
 term bincount(const term& a, const std::optional<term>& weights, std::int64_t minlength) {

@@ -1,6 +1,7 @@
 // take, put and their kin, all in terms of the gather and scatter primitives.
 #include "front/complex.hpp"
 #include "front/syntax.hpp"
+#include "ir/conditions.hpp"
 #include "ir/scalars.hpp"
 
 #include <array>
@@ -141,10 +142,12 @@ term ravel_multi_index(const term& points, const dims& shape, index_mode mode) {
     term bad = make_constant(false);
     for (std::int64_t axis = 0; axis < std::ssize(shape); ++axis) {
         const std::array<any_subscript, 2> column{ellipsis, axis};
-        const term position =
-            bounded(remap(points, slicing(points.shape(), column)), shape[axis], mode, caller);
+        const term coordinate = remap(points, slicing(points.shape(), column));
+        const term position = bounded(coordinate, shape[axis], mode, caller);
         flat = flat * shape[axis] + position;
         bad = bad | (position < literal_of(0, position.type()));
+        if (mode == index_mode::raise) // unlike an index, a coordinate does not count from the end
+            bad = bad | !checked_not_negative(coordinate, condition::no_negative_coordinate);
     }
     // A bad point must stay bad, so that the take or put it feeds skips it.
     return select(bad, count, flat);

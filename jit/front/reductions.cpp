@@ -1,6 +1,7 @@
 // The built-in reductions. Only the combining ops are primitive; the rest are compositions.
 #include "front/accumulate.hpp"
 #include "front/complex.hpp"
+#include "ir/conditions.hpp"
 #include "ir/scalars.hpp"
 
 #include <array>
@@ -93,8 +94,11 @@ public:
     [[nodiscard]] term position_skipping_nan(op extreme, const term& a) const {
         if (!is_floating(a.type()))
             return position_of(extreme, a);
-        return select(combine(op::logical_and, apply(op::isnan, a)), literal_of(-1, dtype::i64),
-                      position_of(extreme, without_nan(a, to_double(identity_of(extreme, a.type())))));
+        const term found = checked(combine(op::logical_or, !apply(op::isnan, a)),
+                                   extreme == op::minimum ? condition::number_for_nanargmin
+                                                          : condition::number_for_nanargmax);
+        return select(found, position_of(extreme, without_nan(a, to_double(identity_of(extreme, a.type())))),
+                      literal_of(-1, dtype::i64));
     }
 
 private:

@@ -110,7 +110,7 @@ term reduce_segments(op combine, const term& values, const term& offsets, const 
     const term starts = slice_along(offsets, 0, 0, count);
     const term ends = slice_along(offsets, 0, 1, count + 1);
     const term valid = (starts >= literal_of(0, starts.type())) & (ends >= starts) & (length >= ends);
-    const term filled = provided(valid & (starts < ends), valid, condition::rising_offsets);
+    const term filled = checked(valid, condition::rising_offsets) & (starts < ends);
     if (length == 0)
         return select(as_column(filled, values), nothing, nothing);
 
@@ -127,7 +127,11 @@ term csr_matvec(const term& data, const term& indices, const term& offsets, cons
     if (data.shape().size() != 1 || indices.shape() != data.shape() || x.shape().size() != 1)
         fail<shape_error>("csr_matvec: data {} and indices {} must be lists of one length, and x {} a vector",
                           data.shape(), indices.shape(), x.shape());
-    return reduce_segments(op::add, data * take(x, indices, {}), offsets, "csr_matvec");
+    if (!is_integer(indices.type()))
+        fail<error>("csr_matvec: indices must be integers, not {}", name_of(indices.type()));
+    // take alone would count a negative column from the end.
+    const term columns = indices * checked_not_negative(indices, condition::no_negative_column);
+    return reduce_segments(op::add, data * take(x, columns, {}), offsets, "csr_matvec");
 }
 
 } // namespace fusel::detail

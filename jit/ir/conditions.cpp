@@ -1,3 +1,5 @@
+// A broken condition is a bad index. Its extent, which no array reaches, names the condition, and the index
+// lies beyond that by the culprit.
 #include "ir/conditions.hpp"
 
 #include "ir/node.hpp"
@@ -6,24 +8,49 @@
 namespace fusel::detail {
 namespace {
 
-/// A condition is recorded in place of an extent, as a number that no extent reaches.
-constexpr std::int64_t code_of(condition which) {
+constexpr std::int64_t extent_of(condition which) {
     return (std::int64_t{1} << 60) + static_cast<int>(which);
 }
 
 } // namespace
 
-term provided(const term& value, const term& holds, condition which) {
-    const term code = select(holds, make_constant(std::int64_t{-1}), make_constant(code_of(which)));
-    return make_node(prim::report{}, value.type(), value.shape(),
-                     {value, code, index_along(value.shape(), 0, dtype::i64)});
+term checked(const term& holds, condition which, const term& culprit) {
+    const term zero = make_constant(std::int64_t{0});
+    const term index =
+        select(holds, zero, apply(op::add, cast(culprit, dtype::i64), make_constant(extent_of(which))));
+    const term position =
+        make_node(prim::bound{extent_of(which), index_mode::raise, true}, dtype::i64, index.shape(), {index});
+    return apply(op::equal, position, zero);
+}
+
+term checked(const term& holds, condition which) {
+    const std::int64_t count = element_count(holds.shape());
+    return checked(holds, which, reshape(make_iota(count, 0, 1, index_type(count)), holds.shape()));
+}
+
+term checked_not_negative(const term& integers, condition which) {
+    return checked(apply(op::greater_equal, integers, make_constant(false)), which,
+                   apply(op::negative, cast(integers, dtype::i64)));
 }
 
 void throw_if_condition(std::int64_t extent, std::int64_t index) {
-    if (extent == code_of(condition::rising_edges))
-        fail<index_error>("histogram: edge {} is less than the one before it", index + 1);
-    if (extent == code_of(condition::rising_offsets))
-        fail<index_error>("the offsets of segment {} decrease, or lie outside the values", index);
+    using enum condition;
+    const std::uint64_t culprit = static_cast<std::uint64_t>(index) - static_cast<std::uint64_t>(extent);
+    switch (extent) {
+    case extent_of(rising_edges):
+        fail<index_error>("histogram: edge {} is NaN, or less than the one before it", culprit);
+    case extent_of(rising_offsets):
+        fail<index_error>("the offsets of segment {} decrease, or lie outside the values", culprit);
+    case extent_of(no_negative_column):
+        fail<index_error>("csr_matvec: the column index -{} is negative", culprit);
+    case extent_of(no_negative_coordinate):
+        fail<index_error>("ravel_multi_index: the coordinate -{} is negative", culprit);
+    case extent_of(number_for_nanargmin):
+        fail<index_error>("nanargmin: all the elements for result {} are NaN", culprit);
+    case extent_of(number_for_nanargmax):
+        fail<index_error>("nanargmax: all the elements for result {} are NaN", culprit);
+    default: return;
+    }
 }
 
 } // namespace fusel::detail

@@ -1,5 +1,5 @@
 // Conditions on the contents of an array. Kernels check them as they check indices, so the host need not
-// wait.
+// wait, and a branch that select does not choose breaks none.
 #pragma once
 
 #include <fusel/detail/term.hpp>
@@ -8,11 +8,22 @@
 
 namespace fusel::detail {
 
-enum class condition : std::uint8_t { rising_edges, rising_offsets };
+enum class condition : std::uint8_t {
+    rising_edges,
+    rising_offsets,
+    no_negative_column,
+    no_negative_coordinate,
+    number_for_nanargmin,
+    number_for_nanargmax,
+};
 
-/// `value`, which has one axis. Where `holds` is false, computing it records the broken condition and the
-/// place.
-term provided(const term& value, const term& holds, condition which);
+/// `holds`. Where that is false, computing it records the broken condition, and `culprit` for the message.
+/// That is an integer which is not negative there.
+term checked(const term& holds, condition which, const term& culprit);
+/// The culprit is the row-major place.
+term checked(const term& holds, condition which);
+/// Checks that no integer is negative. The culprit is the size of one that is.
+term checked_not_negative(const term& integers, condition which);
 
 /// Throws index_error if the fault that a kernel recorded is a broken condition.
 void throw_if_condition(std::int64_t extent, std::int64_t index);
