@@ -1,6 +1,7 @@
 // Complex arrays through the typed API. tests/numpy judges the values of their functions.
 #include "support.hpp"
 
+#include <algorithm>
 #include <complex>
 
 using namespace support;
@@ -60,6 +61,14 @@ TEST_CASE_TEMPLATE("complex statements agree with std::complex", T, c64, c128) {
     for (std::size_t k = 0; k < count; ++k)
         expected[at[k]] = q[k];
     CHECK(fl::to_vector(a) == expected);
+}
+
+TEST_CASE("a whole power is exact, and its exponent is an argument of one kernel") {
+    const fl::array<c64> z = {-5, 1.0 + 1i};
+    CHECK(fl::to_vector(fl::pow(z, 3)) == std::vector<c64>{-125, {-2, 2}});
+    const cost again = cost_of([&] { CHECK(fl::to_vector(fl::pow(z, 8)) == std::vector<c64>{390625, 16}); });
+    CHECK(again.programs == 0);
+    CHECK(again.launches == 1);
 }
 
 TEST_CASE("the parts of a complex array are views") {
