@@ -44,23 +44,28 @@ term arange(scalar start, scalar stop, scalar step, dtype type) {
         fail<shape_error>("arange: the step is zero");
     if (!is_floating(type))
         return integer_range(to_wide(start), to_wide(stop), to_wide(step), type);
-    const double steps = std::ceil((to_double(stop) - to_double(start)) / to_double(step));
+    const double span = to_double(stop) - to_double(start);
+    const double ratio = span / to_double(step);
+    // A step so long that the ratio vanishes still leaves the start.
+    const double steps = ratio == 0 && span != 0 && !std::signbit(ratio) ? 1 : std::ceil(ratio);
     if (!(steps < 0x1p62))
         fail<shape_error>("arange: there is no end of steps of {} from {} to {}", to_string(step),
                           to_string(start), to_string(stop));
-    // NumPy steps by the difference of the first two values as the element type rounds them.
-    const auto rounded = [type](double value) { return to_double(convert(value, type)); };
-    const double stride = rounded(to_double(start) + to_double(step)) - rounded(to_double(start));
-    return counting(static_cast<std::int64_t>(std::max(steps, 0.0)), type) * stride + start;
+    // NumPy rounds the first two values to the element type, and goes on by their difference.
+    const term first = cast(to_double(start), type);
+    const term second = cast(to_double(start) + to_double(step), type);
+    const term i = counting(static_cast<std::int64_t>(std::max(steps, 0.0)), type);
+    return select(i == literal_of(0, type), first,
+                  select(i == literal_of(1, type), second, i * (second - first) + first));
 }
 
 term linspace(double low, double high, std::int64_t count, dtype type) {
     const term i = counting(count, dtype::i64);
-    const double step = count > 1 ? (high - low) / static_cast<double>(count - 1) : 0;
-    // copysign changes nothing, but keeps the driver from fusing the multiply with the add. Fused,
-    // linspace(-1, 1, 7) would miss 0, and its floor would be off by one.
-    const term offset = apply(op::copysign, i * step, step);
-    const term values = select(i == std::max<std::int64_t>(count - 1, 1), high, offset + low);
+    const std::int64_t last = std::max<std::int64_t>(count - 1, 1);
+    const double step = (high - low) / static_cast<double>(last);
+    const bool step_underflows = step == 0 && low != high;
+    const term offset = step_underflows ? apply(op::true_divide, i, last) * (high - low) : i * step;
+    const term values = select(i == last, high, offset + low);
     return cast(is_integer(type) ? apply(op::floor, values) : values, type);
 }
 

@@ -19,10 +19,8 @@ ULPS = {
     }.items()
     for name in names.split()
 }
-# From the same table: these hold for float alone, and only outside strict mode.
-RELAXED_ULPS = {"true_divide": 2.5, "quotient": 2.5, "sqrt": 3}
 # NumPy's own choice between 0.0 and -0.0 depends on the processor.
-EITHER_ZERO = {"minimum", "maximum", "fmin", "fmax", "min", "max", "nanmin", "nanmax"}
+EITHER_ZERO = {"minimum", "maximum", "fmin", "fmax", "min", "max", "clip", "nanmin", "nanmax"}
 
 
 @dataclass
@@ -47,7 +45,7 @@ class Bound:
         return ~(right | (np.isnan(got) & np.isnan(self.truth)))
 
 
-def bound(name, arguments, options, expected, strict):
+def bound(name, arguments, options, expected):
     """The bound on `judge.name(*arguments, **options)`, which gave `expected`."""
     if expected.dtype.kind != "f":
         return Bound(expected)
@@ -56,17 +54,13 @@ def bound(name, arguments, options, expected, strict):
         return np.asarray(operand).astype(expected.dtype).astype(np.longdouble)
 
     function = getattr(judge, name)
-    relaxed = RELAXED_ULPS if expected.dtype == np.float32 and not strict else {}
-    if ulps := (ULPS | relaxed).get(name):
+    if ulps := ULPS.get(name):
         truth = function(*map(widened, arguments))
         # Infinity needs no extra precision, and glibc's powl(-inf, -2**63) is wrong.
         return Bound(np.where(np.isinf(arguments[0]), expected, truth), ulps)
     if name == "logaddexp":
         # Both sides compute max + log1p(exp(x)), so each may be off by 0.5 + 2 + 3 ulps.
         return Bound(expected, 11, np.abs(expected - np.maximum(*map(widened, arguments))), signed_zero=False)
-    if name == "arange":
-        # start + i * step may be fused. The product is at most twice the larger end.
-        return Bound(expected, 2, max(map(abs, arguments[:2])), signed_zero=False)
 
     total = name.removeprefix("nan").removeprefix("cum")
     if total in ("sum", "mean", "norm", "var", "std", "prod"):

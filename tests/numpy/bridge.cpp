@@ -120,6 +120,10 @@ term where(const term& condition, const term& a, const term& b) {
     return typed_as(promote(operand_type_in(a), operand_type_in(b)).type, select(condition, a, b));
 }
 
+term fused(const term& a, const term& b, const term& c) {
+    return typed_as(fma_type(operand_type_in(a), operand_type_in(b), operand_type_in(c)), fma(a, b, c));
+}
+
 term reduced(reduction which, const term& a, const std::optional<dims>& axes, bool keep, double delta) {
     return typed_as(reduction_type(which, a.type()), reduce(which, a, {axes, keep, delta}));
 }
@@ -184,11 +188,12 @@ const std::map<std::string, function>& functions() {
         {"download", expose(+[](const term& a, argument host) {
              download(a, host.data, static_cast<std::size_t>(host.count), "download"); })},
         {"evaluate", expose(evaluate_all)},
-        {"set_strict_math", expose(fusel::set_strict_math)},
         {"lazy", expose(to_term)},
 
         {"elementwise", expose(elementwise)},
         {"where", expose(where)},
+        {"fma", expose(fused)},
+        {"clip", expose<term, const term&, const term&, const term&>(clip)},
         {"cast", expose<term, const term&, dtype>(cast)},
         {"isclose", expose<term, const term&, const term&, double, double>(isclose)},
         {"real", expose<term, const term&>(real)},

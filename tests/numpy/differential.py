@@ -37,15 +37,9 @@ class Differential(unittest.TestCase):
     def setUp(self):
         warnings.simplefilter("ignore", RuntimeWarning)  # NumPy warns of the very values under test
         self._queue, self._uploads = [], {}
-        self.set_strict(False)
 
     def tearDown(self):
         self.run_queue()
-
-    def set_strict(self, strict):
-        self.run_queue()
-        self._strict = strict
-        bridge.call_for_list("set_strict_math", strict)
 
     def to_fusel(self, value):
         if isinstance(value, list):
@@ -75,7 +69,7 @@ class Differential(unittest.TestCase):
         if built := self.build(function, *arguments, **options):
             result, expected = built
             if isinstance(function, str):
-                bound = accuracy.bound(function, arguments, options, expected, self._strict)
+                bound = accuracy.bound(function, arguments, options, expected)
             else:
                 bound = accuracy.Bound(expected)
             self._queue.append((result, bound, _label(function, arguments, options), arguments))

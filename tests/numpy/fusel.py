@@ -78,6 +78,14 @@ def where(condition, a, b):
     return call("where", _term(condition), _term(a), _term(b))
 
 
+def fma(a, b, c):
+    return call("fma", _term(a), _term(b), _term(c))
+
+
+def clip(a, low, high):
+    return call("clip", a, _term(low), _term(high))
+
+
 def astype(a, dtype):
     return call("cast", a, dtype)
 

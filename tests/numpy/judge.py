@@ -1,6 +1,7 @@
 """NumPy, changed only by the table of differences in docs/numpy.md, plus the few functions that it lacks."""
 
 import math
+from fractions import Fraction
 from functools import partial
 
 import numpy as np
@@ -80,12 +81,38 @@ def round(a):
     return a if a.dtype == bool else np.round(a)
 
 
-def log1p(a):
-    """NumPy rounds a complex 1 + a. Scaling by what was really added makes up for that."""
-    if a.dtype.kind != "c":
-        return _ufunc(np.log1p, a)
-    rounded = a - -1  # adding 1 + 0j would lose the sign of an imaginary zero
-    return np.log(rounded) * (a / (rounded - 1))
+def multiply(a, b):
+    """NumPy fuses a complex product's steps on some processors. This is what it gives on the others."""
+    product = _ufunc(np.multiply, a, b)
+    if np.iscomplexobj(a) and np.iscomplexobj(b):
+        product = np.array(product)
+        a, b = np.asarray(a, product.dtype), np.asarray(b, product.dtype)
+        product.real, product.imag = a.real * b.real - a.imag * b.imag, a.real * b.imag + a.imag * b.real
+    return product
+
+
+def square(a):
+    return multiply(a, a) if np.iscomplexobj(a) else np.square(a)
+
+
+def _nearest(exact, dtype):
+    """A rational number, rounded once. Its odd neighbour with 60 bits rounds as it does."""
+    shift = 60 - exact.numerator.bit_length() + exact.denominator.bit_length()
+    whole, rest = divmod(abs(exact) * Fraction(2) ** shift, 1)
+    size = np.ldexp(np.longdouble(np.uint64(whole | (rest != 0))), -shift)
+    return dtype.type(-size if exact < 0 else size)
+
+
+def fma(a, b, c):
+    """a * b + c, rounded once."""
+    dtype = np.result_type(*_weaken([a, b, c]))
+    a, b, c = np.broadcast_arrays(*(np.asarray(each, dtype) for each in (a, b, c)))
+    if dtype.kind != "f":
+        return a * b + c
+    result = (a.astype(np.longdouble) * b + c).astype(dtype)  # right for infinities, NaN and zero products
+    for i in map(tuple, np.argwhere(np.isfinite([a, b, c]).all(0) & (a != 0) & (b != 0))):
+        result[i] = _nearest(Fraction(float(a[i])) * Fraction(float(b[i])) + Fraction(float(c[i])), dtype)
+    return result
 
 
 def _real(function, a):
@@ -179,14 +206,3 @@ def put_mask(a, mask, values):
 def norm(a, axis=None, keepdims=False):
     """Euclidean over any axes, where `linalg.norm` takes two at most."""
     return np.linalg.vector_norm(a, axis=axis, keepdims=keepdims)
-
-
-def _nanarg(function, a, axis=None, keepdims=False):
-    """All NaN gives -1."""
-    missing = np.isnan(a).all(axis, keepdims=True)
-    found = function(np.where(missing, a.dtype.type(0), a), axis, keepdims=keepdims)
-    return np.where(missing.reshape(np.shape(found)), -1, found)
-
-
-nanargmin = partial(_nanarg, np.nanargmin)
-nanargmax = partial(_nanarg, np.nanargmax)

@@ -56,6 +56,13 @@ def mixed(dtype, shape, seed=0):
     )
 
 
+def paired(x, y, dtype):
+    """A flat list of complex numbers. x + 1j * y would spoil infinities and signed zeros."""
+    z = np.empty(np.broadcast(x, y).shape, dtype)
+    z.real, z.imag = x, y
+    return z.ravel()
+
+
 def _any_bits(dtype, count, random):
     if dtype.kind == "b":
         return random.random(count) < 0.5

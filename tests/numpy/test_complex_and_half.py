@@ -2,50 +2,23 @@
 
 from itertools import product
 
-import bridge
 import fusel
-import judge
 import numpy as np
 from bridge import ALL_TYPES, ARITY, COMPLEX, HALF, RANDOM_ROWS, TYPES, BadType, Refusal
 from differential import Differential
-from samples import FLOATS, ordinary, special
+from samples import FLOATS, ordinary, paired, special
 
 # NumPy orders complex numbers by their parts, which Fusel refuses to.
 ORDERING = {"less", "less_equal", "greater", "greater_equal", "minimum", "maximum", "fmin", "fmax"}
 EXTREMES = {name for name in fusel.REDUCTIONS if name.endswith(("min", "max"))}
 REAL_ONLY = ORDERING | {"erf", "erfc"}
 ROWS = [name for name in ARITY if name not in RANDOM_ROWS]
-FUNCTIONS = [
-    "sign",
-    "sqrt",
-    "rsqrt",
-    "exp",
-    "exp2",
-    "expm1",
-    "log",
-    "log2",
-    "log10",
-    "log1p",
-    "sin",
-    "cos",
-    "tan",
-    "sinh",
-    "cosh",
-    "tanh",
-]
-INVERSES = ["asin", "acos", "atan", "asinh", "acosh", "atanh"]
 
 
 def numbers(dtype, shape, seed=0):
     """Quarters, so that sums and products of a few are exact."""
     x, y = (np.round(ordinary(FLOATS[1], shape, 2 * seed + part) * 4) / 4 for part in (0, 1))
     return np.asarray(x + 1j * y if dtype.kind == "c" else x, dtype)
-
-
-def paired(x, y, dtype):
-    z = np.empty(np.broadcast(x, y).shape, dtype)
-    z.real, z.imag = x, y
-    return z.ravel()
 
 
 class Types(Differential):
@@ -94,47 +67,11 @@ class Values(Differential):
     def _check(self, got, bound, arguments):
         np.testing.assert_array_equal(got, bound.truth)
 
-    def near(self, calls, ulps):
-        """Each result is within `ulps` of the true one, measured on its size."""
-        results = [self.build(name, *arguments)[0] for name, *arguments in calls]
-        arrays = bridge.call_for_list("evaluate", results)
-        for (name, *arguments), got in zip(calls, map(bridge.download, arrays), strict=True):
-            truth = getattr(judge, name)(*(a.astype(np.clongdouble) for a in arguments))
-            error = np.abs(got - truth) / np.finfo(got.dtype).eps
-            wrong = ~((error <= ulps * np.abs(truth)) | (got == truth.astype(got.dtype)))
-            self.assertFalse(wrong.any(), f"{name} at {arguments[0][wrong][:3]} gives {got[wrong][:3]}")
-
-    def test_functions(self):
-        """On both sides of every cut, near the branch points, and at sizes that would overflow a square."""
-        sizes = np.array([0, 1e-9, 1e-3, 0.3, 0.6, 0.8, 0.999, 1.001, 1.5, 2.5, 7, 25])
-        line = np.concatenate([sizes, -sizes])
-        for dtype in COMPLEX:
-            z = paired(line[:, None], line, dtype)
-            z = z[z != 0]
-            self.near([(name, z) for name in [*FUNCTIONS, "abs", "angle"]], 16)
-            far = np.concatenate([z, z * 1e25, np.array([1, -1], dtype)])
-            self.near(
-                [(name, far) for name in [*INVERSES, "sqrt", "log"]] + [("true_divide", far, far[::-1])], 16
-            )
-
-    def test_powers(self):
-        for dtype in COMPLEX:
-            a, b = numbers(dtype, 301), numbers(dtype, 301, 1) / 4
-            self.near(
-                [("pow", a[a != 0], b[a != 0])], 32
-            )  # exp magnifies the error of an exponent of up to 8
-        for exponent in (0, 1, 2):
-            self.compare(lambda xp, a, n: xp.pow(a, n), numbers(COMPLEX[0], 37), exponent)
-
     def test_zeros_infinities_and_nan(self):
         line = np.array([0, -0.0, 1, -4, np.inf, -np.inf, np.nan])
         z = paired(line[:, None], line, COMPLEX[0])
         for name in ["isnan", "isinf", "isfinite", "logical_not", "negative", "conj", "real", "imag"]:
             self.compare(lambda xp, a, f: getattr(xp, f)(a), z, name)
-        edges = np.array([0, 4, -4, complex(-4, -0.0), complex(1, np.inf), np.inf, -np.inf], COMPLEX[0])
-        self.set_strict(True)
-        self.compare(lambda xp, a: xp.sqrt(a), edges)
-        self.compare(lambda xp, a, b: xp.true_divide(a, b), np.array([1 + 1j, -1, 0], COMPLEX[0]), edges[:1])
 
     def test_moving_and_adding(self):
         i = np.array([5, -1, 0, 5, 17])

@@ -4,22 +4,12 @@ from itertools import combinations, product
 
 import judge
 import numpy as np
-from bridge import ARITY, RANDOM_ROWS, TYPES, BadShape, BadType, BadValue
+from bridge import ARITY, HALF, RANDOM_ROWS, TYPES, BadShape, BadType, BadValue
 from differential import Differential
-from samples import FLOATS, INTEGERS, mixed, operands, share, special
+from samples import FLOATS, INTEGERS, mixed, operands, ordinary, share, special
 
 BOOL, INT64, UINT64 = np.dtype(bool), np.dtype(np.int64), np.dtype(np.uint64)
 COMPARISONS = ["equal", "not_equal", "less", "less_equal", "greater", "greater_equal"]
-ROUNDED_WHEN_STRICT = [
-    "add",
-    "subtract",
-    "multiply",
-    "square",
-    "true_divide",
-    "quotient",
-    "floor_divide",
-    "sqrt",
-]
 # A row that the judge does not know fails with an AttributeError.
 ROWS = [name for name in ARITY if name not in RANDOM_ROWS]
 
@@ -39,23 +29,78 @@ class Rows(Differential):
 
     def test_floats(self):
         for dtype in FLOATS:
-            # The floor of a quotient is exact only if the quotient is correctly rounded.
-            self.compare_rows([name for name in ROWS if name != "floor_divide"], dtype)
+            self.compare_rows(ROWS, dtype)
             self.compare("signbit", np.copysign(*operands(dtype)))  # NaN of either sign
             self.run_queue()
-
-    def test_strict(self):
-        self.set_strict(True)
-        for dtype in FLOATS:
-            self.compare_rows(ROUNDED_WHEN_STRICT, dtype)
-            self.compare(lambda xp, a, b: xp.add(xp.multiply(a, b), a), *operands(dtype))
-            self.compare("isclose", *operands(dtype), 0.25, 0.5)
 
     def test_philox(self):
         # Random123's known answer for a counter and key of zero.
         words = judge.philox(np.arange(2, dtype=UINT64), np.zeros(2, UINT64))
         self.assertEqual(words.tolist(), [0xE169C58D_6627E8D5, 0x9B00DBD8_BC57AC4C])
         self.compare("philox", *operands(UINT64))
+
+
+# Each would show a product that is fused into a sum, or a quotient or a root that is rounded loosely.
+FORMULAS = [
+    lambda xp, a, b: xp.add(xp.multiply(a, b), a),
+    lambda xp, a, b: xp.subtract(b, xp.multiply(a, 0.1)),
+    lambda xp, a, b: xp.sqrt(xp.subtract(xp.square(a), xp.multiply(b, b))),
+    lambda xp, a, b: xp.true_divide(b, xp.sqrt(a)),
+    lambda xp, a, b: xp.true_divide(xp.true_divide(a, 3), b),
+    lambda xp, a, b: xp.floor(xp.true_divide(xp.multiply(a, b), b)),
+    lambda xp, a, b: xp.subtract(xp.add(a, b), a),
+    lambda xp, a, b: xp.add(xp.diff(xp.multiply(a, b), 2, 0), b[2:]),
+]
+
+
+class Rounding(Differential):
+    """A formula has the bits of its operations, done one at a time."""
+
+    def test_formulas(self):
+        for dtype in FLOATS:
+            for formula in FORMULAS:
+                self.compare(formula, *operands(dtype))
+
+    def test_formulas_through_half(self):
+        """They run in float, and the result is rounded to half once."""
+
+        def through_half(xp, formula, a, b):
+            if xp is judge:
+                a, b = a.astype(np.float32), b.astype(np.float32)
+            return xp.astype(formula(xp, a, b), HALF)
+
+        every = np.arange(2**16, dtype=np.uint16).view(HALF)
+        a = every[~np.isnan(every)]
+        b = np.random.default_rng(0).permutation(a)
+        for formula in FORMULAS:
+            self.compare(through_half, formula, a, b)
+
+    def test_a_product_is_the_same_inside_and_outside_a_reduction(self):
+        def above_least(xp, a):
+            return xp.sqrt(xp.subtract(xp.multiply(a, 0.1), xp.min(xp.multiply(a, 0.1), 1, keepdims=True)))
+
+        for dtype in FLOATS:
+            self.compare(above_least, ordinary(dtype, (301, 37)))
+
+    def test_fma(self):
+        for dtype in FLOATS:
+            a, b = (each[::3] for each in operands(dtype))
+            self.compare("fma", a, b, a[::-1])
+            self.compare("fma", a, b, -(a * b))  # the product's rounding error
+            self.compare("fma", a, 0.1, b)
+        self.compare("fma", *operands(INT64), 3)
+        self.compare("fma", ordinary(INTEGERS[1], (5, 1)), ordinary(FLOATS[0], 37), 0.1)
+
+    def test_clip(self):
+        for dtype in [*FLOATS, INT64]:
+            a, b = operands(dtype)
+            self.compare("clip", a, b, a[::-1])
+            self.compare("clip", a, -1, 2)
+
+    def test_isclose_at_its_limit(self):
+        for dtype in FLOATS:
+            b = ordinary(dtype, 2001)
+            self.compare("isclose", b + (np.abs(b) * 0.3 + 0.7), b, 0.3, 0.7)
 
 
 class Conversions(Differential):

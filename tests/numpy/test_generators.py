@@ -27,7 +27,8 @@ class Generators(Differential):
             self.compare("arange", 3, 112, 3, dtype=dtype)
             self.compare("arange", 111, 0, -3, dtype=dtype)
         for dtype in FLOATS:
-            self.compare("arange", -1.0, 2.65, 0.1, dtype=dtype)
+            for ends in [(-1.0, 2.65, 0.1), (-0.0, 36.5, 1.0), (-0.7, 90.0, 2.5 - 1e-7), (3.0, 4.0, np.inf)]:
+                self.compare("arange", *ends, dtype=dtype)
         self.compare("arange", 2**62 + 1, 2**62 + 38, 1, dtype=INT64)
 
     def test_arange_lengths(self):
@@ -40,6 +41,7 @@ class Generators(Differential):
         for dtype in FLOATS:
             self.compare("linspace", 0.1, -7.3, 37, dtype=dtype)
             self.compare("linspace", -6, 6, 37, dtype=dtype)  # a fused multiply-add would miss the zero
+            self.compare("linspace", 0, 5e-323, 37, dtype=dtype)  # the step underflows
             self.compare("linspace", 2, 3, 1, dtype=dtype)
             self.compare("linspace", 2, 3, 0, dtype=dtype)
         for dtype in INTEGERS:

@@ -60,6 +60,7 @@ class Take(Differential):
         self.refuse(BadIndex, "take", CUBE, np.array([0, 2**32]), 1)
         self.refuse(BadIndex, "take", CUBE[:0], np.array([0]))
         self.refuse(BadIndex, "ravel_multi_index", np.array([[0, 6]]), (5, 6))
+        self.refuse(BadIndex, "ravel_multi_index", np.array([[0, -1]]), (5, 6))
         self.refuse(BadShape, "take", CUBE, 0, 3)
         self.refuse(BadShape, "take_along_axis", CUBE, np.zeros(7, INT32), 0)
         self.refuse(BadShape, "take_along_axis", CUBE, np.zeros((7, 2, 7), INT32), 0)

@@ -3,7 +3,7 @@
 from itertools import product
 
 import numpy as np
-from bridge import TYPES, BadShape
+from bridge import TYPES, BadIndex, BadShape
 from differential import Differential
 from fusel import REDUCTIONS, RUNNING_TOTALS
 from samples import FLOATS, mixed, ordinary, share
@@ -36,14 +36,16 @@ class Reductions(Differential):
         floating = [name for name in REDUCTIONS if name.endswith(("mean", "var", "std", "norm"))]
         for dtype in TYPES:
             a = rows(dtype, 83)
+            with_numbers = a[1:]
             for name in [name for name in REDUCTIONS if name not in floating] + share(floating, dtype):
-                self.compare(name, a, axis=1)
+                self.compare(name, with_numbers if name.startswith("nanarg") else a, axis=1)
             self.run_queue()
 
     def test_across_rows(self):
         a = np.tile(rows(FLOAT32, 83).T, 3)
+        with_numbers = np.tile(rows(FLOAT32, 83)[1:].T, 3)
         for name in REDUCTIONS:
-            self.compare(name, a, axis=0)
+            self.compare(name, with_numbers if name.startswith("nanarg") else a, axis=0)
 
     def test_long(self):
         a = np.abs(ordinary(FLOAT32, 300_007)) + 10
@@ -73,6 +75,7 @@ class Reductions(Differential):
     def test_refusals(self):
         self.refuse(BadShape, "sum", np.ones(3), axis=1)
         self.refuse(BadShape, "max", np.ones(0))
+        self.refuse(BadIndex, "nanargmax", rows(FLOAT32, 83), axis=1)
         self.refuse(BadShape, "argmin", np.ones((2, 3)), axis=(0, 1))
         self.refuse(BadShape, "cumsum", np.ones(3), axis=-2)
 
