@@ -1,4 +1,4 @@
-"""Complex functions, over every pair of special and extreme parts. The truth is the C library's long double."""
+"""Complex functions, over every pair of special and extreme parts, against the C library in long double."""
 
 from fractions import Fraction
 
