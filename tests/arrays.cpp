@@ -2,6 +2,7 @@
 #include "support.hpp"
 
 #include <array>
+#include <numeric>
 
 using namespace support;
 
@@ -88,6 +89,50 @@ TEST_CASE("transpose, reshape and broadcast_to compose") {
     check(is(fl::transpose(counting(shape), {2, 0, -2}), tabulate<int>({5, 3, 4}, [&](const dims& i) {
                  return flat({i[1], i[2], i[0]}, shape);
              })));
+}
+
+TEST_CASE("reshape_view aliases its array") {
+    fl::array<int> a = {1, 2, 3, 4};
+    fl::view<int> m = fl::reshape_view(a, {2, -1});
+    m(1) += 10;
+    check(is(a, {1, 2, 13, 14}), is(m, {2, 2}, {1, 2, 13, 14}));
+    static_assert(std::same_as<decltype(fl::reshape_view(std::as_const(a), 4)), fl::view<const int>>);
+    CHECK(fl::reshape_view(a(slice(0)), {3, 0}).shape() == dims{3, 0});
+    CHECK_ERROR(fl::shape_error, fl::reshape_view(a, 5), "reshape_view", "(4,)", "(5,)");
+    CHECK_ERROR(fl::shape_error, fl::reshape_view(fl::transpose(m), 4), "reshape_view", "no strides");
+}
+
+TEST_CASE("reshape_view throws only where no strides would do") {
+    const auto positions = [](const fl::detail::region& r) {
+        return tabulate<int64_t>(r.shape, [&](const dims& i) {
+            return std::inner_product(i.begin(), i.end(), r.strides.begin(), r.offset);
+        });
+    };
+    const fl::array<int> a = counting({4, 6, 8});
+    const slice every_other({}, {}, 2);
+    for (const fl::view<const int>& v :
+         {a(slice(2), slice(3), slice(4)), a(0, whole, every_other), a(reversed, reversed, 3),
+          a(whole, fl::newaxis, slice(3), slice(2)), fl::transpose(a(1, slice(3))),
+          a(every_other, every_other, every_other)})
+        for (const dims& shape : {dims{24},
+                                  {2, 12},
+                                  {12, 2},
+                                  {6, 1, 4},
+                                  {4, 6},
+                                  {3, 8},
+                                  {8, 3},
+                                  {2, 2, 3, 2},
+                                  {1, 2, 3, 2, 2, 1}}) {
+            const table<int64_t> wanted{shape, positions(fl::detail::handle(v)).values};
+            fl::detail::region only{nullptr, {}, shape, shape, wanted.values[0]};
+            for (std::size_t axis = 0; axis < shape.size(); ++axis)
+                only.strides[axis] =
+                    wanted[with(dims(std::vector(shape.size(), 0)), axis, 1 % shape[axis])] - only.offset;
+            if (positions(only).values == wanted.values)
+                CHECK(positions(fl::detail::handle(fl::reshape_view(v, shape))).values == wanted.values);
+            else
+                CHECK_ERROR(fl::shape_error, fl::reshape_view(v, shape), "no strides");
+        }
 }
 
 TEST_CASE("a row-major array plus a column-major one") {

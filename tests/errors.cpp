@@ -54,6 +54,27 @@ static_assert(std::is_assignable_v<fl::view<int>, fl::view<int>> &&
 static_assert(std::is_assignable_v<fl::view<int>&, int> && !std::is_assignable_v<fl::view<const int>&, int>);
 // Assigning to a slice of an expression would do nothing.
 static_assert(std::is_assignable_v<fl::expr<int>&, ints> && !std::is_assignable_v<fl::expr<int>, ints>);
+// Where NumPy gives a view and Fusel an expression, rebinding that would pass for a write.
+template <class E>
+concept can_rebind = requires(E e) { e = 0; } || requires(E e) { e = e; } || requires(E e) { e = e + 1; } ||
+                     requires(E e) { e += 1; } || requires(E e) { e *= e; };
+template <class A>
+constexpr int rebindable_rearrangements() {
+    const auto count = []<class... E>(const E&...) {
+        return std::integral_constant<int, (can_rebind<E> + ...)>{};
+    };
+    const auto all = [count](A a) {
+        auto r = fl::reshape(a, {2, 2});
+        return count(r, fl::ravel(a), fl::real(a), fl::imag(a), fl::broadcast_to(a, 4), fl::einsum("i", a),
+                     r(0), r[r > 0], fl::transpose(r), fl::ravel(r), fl::real(r));
+    };
+    return std::invoke_result_t<decltype(all), A>::value;
+}
+static_assert(rebindable_rearrangements<ints&>() == 0 && rebindable_rearrangements<fl::view<int>>() == 0);
+static_assert(rebindable_rearrangements<const ints&>() == 11 &&
+              rebindable_rearrangements<fl::expr<int>>() == 11);
+static_assert(std::is_convertible_v<decltype(fl::ravel(std::declval<ints&>())), fl::expr<int>>);
+static_assert(std::copyable<floats>);
 // `if (a == b)` has no meaning.
 static_assert(!std::is_constructible_v<bool, fl::expr<bool>>);
 static_assert(fl::element<double> && !fl::element<long double>);

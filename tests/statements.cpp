@@ -1,6 +1,8 @@
 // Values, views, assignment, aliasing and staleness.
 #include "support.hpp"
 
+#include <algorithm>
+
 using namespace support;
 
 TEST_CASE("a copy is deep") {
@@ -227,4 +229,72 @@ TEST_CASE("an expression follows its storage through a swap") {
     std::swap(a, b);
     a = 0;
     check(is(e, {2, 3, 4}));
+}
+
+TEST_CASE("an assignment of the same shape reaches the views") {
+    fl::array<int> a = {3, 1, 2};
+    fl::view<int> front = a(slice(2));
+    const auto before = a + 1;
+    SUBCASE("from a sort") {
+        a = fl::sort(a);
+    }
+    SUBCASE("from a temporary array, with no copy") {
+        CHECK(cost_of([&] { a = fl::from_host(std::vector{1, 2, 3}); }).launches == 0);
+    }
+    SUBCASE("from an array that has a view and an expression of its own") {
+        fl::array<int> b = {1, 2, 3};
+        fl::view<int> of_b = b;
+        const fl::expr<int> kept = b;
+        a = std::move(b);
+        check(is(kept, {1, 2, 3}));
+        CHECK_ERROR(fl::stale_error, of_b = 0, "would not change");
+    }
+    check(is(front, {1, 2}));
+    front = 0;
+    check(is(a, {0, 0, 3}));
+    CHECK_ERROR(fl::stale_error, fl::eval(before), "written after");
+}
+
+TEST_CASE("a move into an array with no views leaves its expressions as they were") {
+    fl::array<int> a = {1, 2, 3};
+    const auto tail = a(slice(1, {})) + 1;
+    a = fl::from_host(std::vector{4, 5, 6});
+    check(is(tail, {3, 4}), is(a, {4, 5, 6}));
+}
+
+TEST_CASE("a view follows its elements through a swap and the moves of a container") {
+    std::vector<fl::array<int>> list{{1, 2}, {3, 4}};
+    fl::view<int> first = list[0];
+    fl::view<int> second = list[1];
+    const cost spent = cost_of([&] {
+        swap(list[0], list[1]);
+        list.reserve(100);
+        std::swap(list[0], list[1]);
+        list.emplace(list.begin());
+        std::ranges::rotate(list, list.begin() + 2);
+    });
+    CHECK(spent.launches == 0);
+    first = 7;
+    second = 8;
+    check(is(list[0], {8, 8}), is(list[2], {7, 7}));
+}
+
+TEST_CASE("a view that a new shape left behind can be read, but not written") {
+    fl::array<int> a = {1, 2, 3};
+    fl::view<int> old = a(slice(2));
+    fl::array<int> other = {0, 0};
+    SUBCASE("by a statement") {
+        a = fl::zeros<int>(5);
+    }
+    SUBCASE("by a move") {
+        a = fl::from_host(std::vector<int>(5));
+    }
+    SUBCASE("by an empty list") {
+        a = {};
+    }
+    CHECK_ERROR(fl::stale_error, old = 9, "(2,)", "another shape");
+    CHECK_ERROR(fl::stale_error, old(0) += 1, "another shape");
+    CHECK_ERROR(fl::stale_error, old[old > 1] = 9, "another shape");
+    CHECK_ERROR(fl::stale_error, fl::tie(other, old) = fl::bundle(9, 9), "another shape");
+    check(is(old, {1, 2}), is(other, {0, 0}));
 }

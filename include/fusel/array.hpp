@@ -10,7 +10,7 @@
 
 namespace fusel {
 
-/// A row-major array on the device. It is a value: a copy is deep, and a move or swap costs nothing.
+/// A row-major array on the device. It is a value: a copy is deep, and a move or swap copies nothing.
 template <element T>
 class array : public detail::array_like_tag {
 public:
@@ -31,25 +31,27 @@ public:
     ~array() = default;
 
     /// Takes the shape of `e`; a scalar fills. If the shape stays, views of this array see the new elements.
-    template <assignable_to<T> E>
-    array& operator=(const E& e) {
-        detail::assign(region_, detail::handle(e), true);
+    array& operator=(detail::value_assignable_to<T> e) {
+        detail::assign(region_, std::move(e.value), true, e.where);
         return *this;
     }
+    template <detail::not_assignable_to<T> E, class Cure = detail::these_element_types_need_a_cast>
+    array& operator=(const E&) = delete;
+
+    // An expression converts to an array too. These are templates so that they lose that tie, and the last
+    // keeps the compiler from declaring one that is not.
+    template <class = void>
     array& operator=(const array& other) {
         if (this != &other)
             detail::assign(region_, other.region_, true);
         return *this;
     }
-    array& operator=(std::initializer_list<detail::literal> items) {
-        detail::assign(region_, detail::literal(items).upload(type), true);
+    template <class = void>
+    array& operator=(array&& other) {
+        detail::move_into(region_, std::exchange(other.region_, {nullptr, type}));
         return *this;
     }
-    array& operator=(array&& other) noexcept {
-        array taken(std::move(other));
-        swap(*this, taken);
-        return *this;
-    }
+    array& operator=(const volatile array&) = delete;
 
     friend void swap(array& a, array& b) noexcept { std::swap(a.region_, b.region_); }
 
@@ -69,14 +71,10 @@ public:
         return detail::access::make<view<const T>>(window(subscripts...));
     }
 
-    template <mask_like M>
-    masked<T> operator[](const M& mask) {
-        return detail::access::make<masked<T>>(region_, detail::handle(mask));
+    masked<T> operator[](const detail::mask_of_bool& mask) {
+        return detail::access::make<masked<T>>(region_, mask);
     }
-    template <mask_like M>
-    expr<T> operator[](const M& mask) const {
-        return expr<T>(*this)[mask];
-    }
+    expr<T> operator[](const detail::mask_of_bool& mask) const { return expr<T>(*this)[mask]; }
 
 private:
     static constexpr detail::dtype type = detail::dtype_of<T>;
@@ -119,5 +117,14 @@ concept stored_array = detail::is_array<std::remove_cvref_t<E>> || detail::is_vi
 template <class E>
 concept target = (std::is_lvalue_reference_v<E> && detail::is_array<std::remove_reference_t<E>>) ||
                  std::same_as<std::remove_cvref_t<E>, view<value_t<E>>>;
+
+namespace detail {
+
+/// The type of an expression over `E` that NumPy would give as a view.
+template <class E, class T = value_t<E>>
+using expr_for_view =
+    std::conditional_t<target<E> || is_pseudo_view<std::remove_cvref_t<E>>, pseudo_view<T>, expr<T>>;
+
+} // namespace detail
 
 } // namespace fusel

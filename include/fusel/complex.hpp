@@ -16,7 +16,7 @@ using part_t = type_of<real_type(dtype_of<value_t<E>>)>;
 template <class E, class Part>
 auto part_like(const Part& part) {
     if constexpr (!std::same_as<Part, region> || real_valued<E>)
-        return typed<part_t<E>>(term(part));
+        return access::make<expr_for_view<E, part_t<E>>>(term(part));
     else
         return access::make<view<std::conditional_t<target<E>, part_t<E>, const part_t<E>>>>(part);
 }

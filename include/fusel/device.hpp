@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <source_location>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -88,7 +89,10 @@ template <stored_array E>
 
 /// A new array on `destination` that holds `e`. Between two devices it goes through the host, which waits.
 template <array_like E>
-[[nodiscard]] array<value_t<E>> to_device(const E& e, const device& destination) {
+[[nodiscard]] array<value_t<E>>
+to_device(const E& e, const device& destination,
+          const std::source_location& where = std::source_location::current()) {
+    const detail::line_scope line(where);
     return detail::access::make<array<value_t<E>>>(detail::copy_to(destination, detail::handle(e)));
 }
 

@@ -4,6 +4,8 @@
 #include <fusel/array.hpp>
 #include <fusel/expr.hpp>
 
+#include <source_location>
+#include <type_traits>
 #include <utility>
 
 namespace fusel {
@@ -27,19 +29,25 @@ inline constexpr bool is_masked = false;
 template <class T>
 inline constexpr bool is_masked<masked<T>> = true;
 
-template <op Op, class A, class B>
-concept updatable =
-    (target<A> || is_masked<A>)&&defined_for<Op, A, B> && assignable_to<expr<result_t<Op, A, B>>, value_t<A>>;
+template <op Op, class T, class B>
+concept updates = defined_for<Op, expr<T>, B> && assignable_to<expr<result_t<Op, expr<T>, B>>, T>;
 
-template <op Op, class A, class B>
-void update_in_place(A& a, const B& b) {
-    if constexpr (!is_masked<A>) {
-        region window = handle(a);
-        assign(window, apply(Op, window, handle(b)), false);
-    } else if constexpr (array_like<B>) {
-        std::move(a) = typed<result_t<Op, A, B>>(apply(Op, handle(a), handle(b)));
+/// The right side of `+=` or its kin, on elements of type T.
+template <op Op, class T>
+struct update_operand : located {
+    template <class B>
+        requires updates<Op, T, B>
+    update_operand(const B& b, std::source_location line = std::source_location::current())
+        : located{handle(b), line} {}
+};
+
+template <class A>
+void update_in_place(op operation, A& a, const located& b) {
+    if constexpr (is_masked<A>) {
+        access::handle(a, operation, b);
     } else {
-        access::handle(a, Op, handle(b));
+        region window = handle(a);
+        assign(window, apply(operation, window, b.value), false, b.where);
     }
 }
 
@@ -63,14 +71,21 @@ void update_in_place(A& a, const B& b) {
 
 // On an array or a view, `a += b` is a statement. On a named expression it only extends the graph.
 #define FUSEL_DEFINE_UPDATE(name, operation)                                                                 \
-    template <class A, class B>                                                                              \
-        requires detail::updatable<detail::op::operation, A, B>                                              \
-    A&& name(A&& a, const B& b) {                                                                            \
-        detail::update_in_place<detail::op::operation>(a, b);                                                \
+    template <class A>                                                                                       \
+        requires target<A> || detail::is_masked<A>                                                           \
+    A&& name(A&& a, const detail::update_operand<detail::op::operation, value_t<A>>& b) {                    \
+        detail::update_in_place(detail::op::operation, a, b);                                                \
         return std::forward<A>(a);                                                                           \
     }                                                                                                        \
+    template <class A, class B,                                                                              \
+              class Cure = detail::write_through_reshape_view_or_another_view_or_rebind_an_expr>             \
+        requires detail::is_pseudo_view<std::remove_cvref_t<A>>                                              \
+    void name(A&&, const B&) = delete;                                                                       \
+    template <target A, operand B, class Cure = detail::these_element_types_need_a_cast>                     \
+        requires(!detail::updates<detail::op::operation, value_t<A>, B>)                                     \
+    void name(A&&, const B&) = delete;                                                                       \
     template <class T, class B>                                                                              \
-        requires detail::updatable<detail::op::operation, array<T>&, B>                                      \
+        requires detail::updates<detail::op::operation, T, B>                                                \
     expr<T>& name(expr<T>& a, const B& b) {                                                                  \
         return a = detail::typed<detail::result_t<detail::op::operation, expr<T>, B>>(                       \
                    detail::apply(detail::op::operation, detail::handle(a), detail::handle(b)));              \

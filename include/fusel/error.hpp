@@ -16,13 +16,14 @@ public:
     using error::error;
 };
 
-/// An index out of range. One found on the device is thrown by the next host read or `sync`.
+/// An index out of range. One found on the device is thrown by its thread's next host read or `sync`.
 class index_error : public error {
 public:
     using error::error;
 };
 
-/// An expression was forced after one of its operands had been overwritten.
+/// An expression was forced after one of its operands had been overwritten, or a view was written after its
+/// array had taken another shape.
 class stale_error : public error {
 public:
     using error::error;

@@ -2,12 +2,15 @@
 
 #include <fusel/detail/axis_map.hpp>
 #include <fusel/detail/build.hpp>
+#include <fusel/detail/literal.hpp>
 #include <fusel/detail/term.hpp>
 #include <fusel/shape.hpp>
 
 #include <array>
 #include <concepts>
 #include <cstdint>
+#include <initializer_list>
+#include <source_location>
 #include <type_traits>
 #include <utility>
 
@@ -101,6 +104,41 @@ axis_map subscripting(const dims& shape, const S&... subscripts) {
     return slicing(shape, list);
 }
 
+// These exist for their names, which the compiler prints with a deleted operator.
+struct these_element_types_need_a_cast;
+struct write_through_reshape_view_or_another_view_or_rebind_an_expr;
+
+template <class E, class T>
+concept not_assignable_to = operand<E> && !assignable_to<E, T>;
+
+/// An operand with the line that it stands on. An operator can have no default argument, but the conversion
+/// of its parameter can.
+struct located {
+    term value;
+    std::source_location where;
+};
+
+template <class T>
+struct value_assignable_to : located {
+    template <assignable_to<T> E>
+    value_assignable_to(const E& e, std::source_location line = std::source_location::current())
+        : located{handle(e), line} {}
+    value_assignable_to(std::initializer_list<literal> items,
+                        std::source_location line = std::source_location::current())
+        : located{literal(items).upload(dtype_of<T>), line} {}
+};
+
+struct mask_of_bool : located {
+    template <mask_like M>
+    mask_of_bool(const M& mask, std::source_location line = std::source_location::current())
+        : located{handle(mask), line} {}
+
+    [[nodiscard]] term chosen_from(const term& source) const {
+        const line_scope line(where);
+        return compress(source, value);
+    }
+};
+
 } // namespace detail
 
 /// A lazy array of T. It shares ownership of its operands and computes nothing until it is assigned or read.
@@ -126,9 +164,8 @@ public:
     }
 
     /// `compress(*this, mask)`.
-    template <mask_like M>
-    expr operator[](const M& mask) const {
-        return detail::typed<T>(detail::compress(term_, detail::handle(mask)));
+    expr operator[](const detail::mask_of_bool& mask) const {
+        return detail::typed<T>(mask.chosen_from(term_));
     }
 
     // Only a named expression can be rebound: `(a + b)(0) = c` would silently do nothing.

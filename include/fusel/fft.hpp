@@ -7,6 +7,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <source_location>
 
 namespace fusel {
 
@@ -39,13 +40,17 @@ concept transformable = array_like<E> && (Which != transform::rfft || real_value
 #define FUSEL_TRANSFORM(name)                                                                                \
     template <detail::transformable<detail::transform::name> E>                                              \
     [[nodiscard]] auto name(const E& e, ::std::optional<::std::int64_t> n = {}, ::std::int64_t axis = -1,    \
-                            fft_norm norm = fft_norm::backward) {                                            \
+                            fft_norm norm = fft_norm::backward,                                              \
+                            const ::std::source_location& where = ::std::source_location::current()) {       \
+        const detail::line_scope line(where);                                                                \
         return detail::access::make<detail::transformed_t<detail::transform::name, E>>(                      \
             detail::fourier(detail::transform::name, detail::handle(e), n, axis, norm));                     \
     }                                                                                                        \
     template <detail::transformable<detail::transform::name> E>                                              \
     [[nodiscard]] auto name##n(const E& e, const dims& lengths = {}, const dims& axes = {},                  \
-                               fft_norm norm = fft_norm::backward) {                                         \
+                               fft_norm norm = fft_norm::backward,                                           \
+                               const ::std::source_location& where = ::std::source_location::current()) {    \
+        const detail::line_scope line(where);                                                                \
         return detail::access::make<detail::transformed_t<detail::transform::name, E>>(                      \
             detail::fourier_n(detail::transform::name, detail::handle(e), lengths, axes, norm));             \
     }

@@ -6,6 +6,7 @@
 #include <concepts>
 #include <cstdint>
 #include <optional>
+#include <source_location>
 #include <utility>
 
 namespace fusel {
@@ -31,14 +32,18 @@ term bincount(const term& a, const std::optional<term>& weights, std::int64_t mi
 /// last holds both. Without a range, the call finds the least and greatest value on the device and waits.
 template <array_like E>
     requires real_valued<E>
-expr<std::int64_t> histogram(const E& e, std::int64_t bins = 10, const detail::bin_range& range = {}) {
+expr<std::int64_t> histogram(const E& e, std::int64_t bins = 10, const detail::bin_range& range = {},
+                             const std::source_location& where = std::source_location::current()) {
+    const detail::line_scope line(where);
     return detail::typed<std::int64_t>(detail::histogram(detail::handle(e), bins, range, {}));
 }
 
 /// The sum of the weights in each bin.
 template <array_like E, array_like W>
     requires real_valued<E> && real_valued<W>
-expr<value_t<W>> histogram(const E& e, std::int64_t bins, const detail::bin_range& range, const W& weights) {
+expr<value_t<W>> histogram(const E& e, std::int64_t bins, const detail::bin_range& range, const W& weights,
+                           const std::source_location& where = std::source_location::current()) {
+    const detail::line_scope line(where);
     return detail::typed<value_t<W>>(
         detail::histogram(detail::handle(e), bins, range, detail::handle(weights)));
 }
@@ -60,7 +65,9 @@ expr<value_t<W>> histogram(const E& e, const B& edges, const W& weights) {
 /// The `bins + 1` edges that `histogram` uses.
 template <array_like E>
     requires real_valued<E>
-auto histogram_bin_edges(const E& e, std::int64_t bins = 10, const detail::bin_range& range = {}) {
+auto histogram_bin_edges(const E& e, std::int64_t bins = 10, const detail::bin_range& range = {},
+                         const std::source_location& where = std::source_location::current()) {
+    const detail::line_scope line(where);
     return detail::typed<detail::type_of<detail::mean_type(detail::dtype_of<value_t<E>>)>>(
         detail::histogram_bin_edges(detail::handle(e), bins, range));
 }
@@ -70,14 +77,18 @@ auto histogram_bin_edges(const E& e, std::int64_t bins = 10, const detail::bin_r
 /// How often each of 0, 1, 2, ... occurs.
 template <array_like I>
     requires std::integral<value_t<I>>
-expr<std::int64_t> bincount(const I& values, std::int64_t minlength = 0) {
+expr<std::int64_t> bincount(const I& values, std::int64_t minlength = 0,
+                            const std::source_location& where = std::source_location::current()) {
+    const detail::line_scope line(where);
     return detail::typed<std::int64_t>(detail::bincount(detail::handle(values), {}, minlength));
 }
 
 /// The sum of the weights of each.
 template <array_like I, array_like W>
     requires std::integral<value_t<I>> && real_valued<W>
-expr<double> bincount(const I& values, const W& weights, std::int64_t minlength = 0) {
+expr<double> bincount(const I& values, const W& weights, std::int64_t minlength = 0,
+                      const std::source_location& where = std::source_location::current()) {
+    const detail::line_scope line(where);
     return detail::typed<double>(
         detail::bincount(detail::handle(values), detail::handle(weights), minlength));
 }

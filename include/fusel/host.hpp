@@ -52,8 +52,8 @@ template <std::same_as<std::vector<bool>> R>
         detail::upload(detail::dtype::b8, shape, bytes.data(), bytes.size()));
 }
 
-/// A view of the host's `values`, which must stay alive and unchanged until the view and every expression
-/// over it are gone. A CPU device reads 256 KiB or more in place; anything else is copied now.
+/// A view of the host's `values`, which must outlive it and every expression over it. Each statement reads
+/// them as they are when it is forced, and is done with them when it returns.
 template <borrowable R>
 [[nodiscard]] auto borrow(R&& values, const dims& shape = -1) {
     return detail::borrowed(values, shape, std::nullopt, "borrow");

@@ -9,6 +9,7 @@
 #include <fusel/options.hpp>
 
 #include <cstdint>
+#include <source_location>
 #include <vector>
 
 namespace fusel {
@@ -113,19 +114,25 @@ expr<std::int64_t> ravel_multi_index(const I& points, const dims& shape,
 
 /// NumPy's `e[mask]`. The mask has the shape of `e`, or of its leading axes.
 template <array_like E, mask_like M>
-expr<value_t<E>> compress(const E& e, const M& mask) {
+expr<value_t<E>> compress(const E& e, const M& mask,
+                          const std::source_location& where = std::source_location::current()) {
+    const detail::line_scope line(where);
     return detail::typed<value_t<E>>(detail::compress(detail::handle(e), detail::handle(mask)));
 }
 
 /// The flat indices of the elements that are not zero.
 template <array_like E>
-expr<std::int64_t> flatnonzero(const E& e) {
+expr<std::int64_t> flatnonzero(const E& e,
+                               const std::source_location& where = std::source_location::current()) {
+    const detail::line_scope line(where);
     return detail::typed<std::int64_t>(detail::flatnonzero(detail::handle(e)));
 }
 
 /// Their coordinates, one expression for each axis.
 template <array_like E>
-[[nodiscard]] std::vector<expr<std::int64_t>> nonzero(const E& e) {
+[[nodiscard]] std::vector<expr<std::int64_t>>
+nonzero(const E& e, const std::source_location& where = std::source_location::current()) {
+    const detail::line_scope line(where);
     std::vector<expr<std::int64_t>> coordinates;
     for (detail::term& along : detail::nonzero(detail::handle(e)))
         coordinates.push_back(detail::typed<std::int64_t>(std::move(along)));
@@ -134,7 +141,8 @@ template <array_like E>
 
 /// Their coordinates, as a list of points of shape (count, rank).
 template <array_like E>
-expr<std::int64_t> argwhere(const E& e) {
+expr<std::int64_t> argwhere(const E& e, const std::source_location& where = std::source_location::current()) {
+    const detail::line_scope line(where);
     return detail::typed<std::int64_t>(detail::argwhere(detail::handle(e)));
 }
 

@@ -59,7 +59,7 @@ template <class T>
 }
 
 /// The memory of an array or a view, for a hand-written kernel. It stays in that buffer until the array is
-/// destroyed, moved to, or given another shape. An empty array may have a null buffer.
+/// destroyed, or given another shape or device. An empty array may have a null buffer.
 template <stored_array E>
 [[nodiscard]] window window_of(const E& e) {
     return detail::window_of(detail::handle(e));

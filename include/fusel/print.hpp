@@ -13,6 +13,15 @@ namespace detail {
 std::string format_array(const term& value, const std::source_location& where = {});
 std::ostream& print_array(std::ostream& out, const term& value);
 
+/// A stream with the line that it stands on, as in `located`.
+struct located_stream {
+    located_stream(std::ostream& out, std::source_location line = std::source_location::current())
+        : stream(out), where(line) {}
+
+    std::ostream& stream;
+    std::source_location where;
+};
+
 } // namespace detail
 
 /// Waits for `e` and returns what NumPy's `str` would, whatever the locale. Of more than 1000 elements, only
@@ -25,8 +34,9 @@ template <array_like E>
 
 /// Writes `to_string(e)`.
 template <array_like E>
-std::ostream& operator<<(std::ostream& out, const E& e) {
-    return detail::print_array(out, detail::handle(e));
+std::ostream& operator<<(const detail::located_stream& out, const E& e) {
+    const detail::line_scope line(out.where);
+    return detail::print_array(out.stream, detail::handle(e));
 }
 
 } // namespace fusel

@@ -44,10 +44,13 @@ auto matmul(const A& a, const B& b) {
 
 /// Einstein summation: `einsum("ij,jk->ik", a, b)`. The operands are contracted in pairs, the cheapest first.
 template <array_like First, array_like... Rest>
-auto einsum(std::string_view subscripts, const First& first, const Rest&... rest) {
+auto einsum(std::string_view subscripts, First&& first, const Rest&... rest) {
     const std::array<detail::term, 1 + sizeof...(Rest)> operands{detail::handle(first),
                                                                  detail::handle(rest)...};
-    return detail::typed<detail::product_t<First, Rest...>>(detail::einsum(subscripts, operands));
+    using T = detail::product_t<First, Rest...>;
+    return detail::access::make<
+        std::conditional_t<sizeof...(Rest) == 0, detail::expr_for_view<First, T>, expr<T>>>(
+        detail::einsum(subscripts, operands));
 }
 
 } // namespace fusel

@@ -27,7 +27,7 @@ auto remapped(E&& e, const axis_map& map) {
     else if constexpr (stored_array<E>)
         return access::make<view<const T>>(remap(handle(e), map));
     else
-        return typed<T>(remap(handle(e), map));
+        return access::make<expr_for_view<E>>(remap(handle(e), map));
 }
 
 template <class... Parts>
@@ -108,21 +108,28 @@ template <array_like E>
 }
 
 template <array_like E>
-expr<value_t<E>> broadcast_to(const E& e, const dims& shape) {
+detail::expr_for_view<E> broadcast_to(E&& e, const dims& shape) {
     const detail::term source = detail::handle(e);
-    return detail::typed<value_t<E>>(
+    return detail::access::make<detail::expr_for_view<E>>(
         detail::remap(source, detail::broadcasting(source.shape(), shape, "broadcast_to")));
 }
 
-/// The same elements in row-major order. One extent may be -1.
+/// The same elements in row-major order, to read. One extent may be -1.
 template <array_like E>
-expr<value_t<E>> reshape(const E& e, const dims& shape) {
-    return detail::typed<value_t<E>>(detail::reshape(detail::handle(e), shape));
+detail::expr_for_view<E> reshape(E&& e, const dims& shape) {
+    return detail::access::make<detail::expr_for_view<E>>(detail::reshape(detail::handle(e), shape));
 }
 
 template <array_like E>
-expr<value_t<E>> ravel(const E& e) {
-    return reshape(e, -1);
+detail::expr_for_view<E> ravel(E&& e) {
+    return fusel::reshape(std::forward<E>(e), -1);
+}
+
+/// `reshape` as a view. Throws shape_error if strides cannot express it, as for a flattened transpose.
+template <stored_array E>
+[[nodiscard]] auto reshape_view(E&& e, const dims& shape) {
+    return detail::access::make<view<std::conditional_t<target<E>, value_t<E>, const value_t<E>>>>(
+        detail::reshape_view(detail::handle(e), shape));
 }
 
 /// Joins along an existing axis: `concatenate(bundle(a, b + 1), axis)`.

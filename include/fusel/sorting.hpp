@@ -38,6 +38,7 @@ template <array_like E>
     requires real_valued<E>
 [[nodiscard]] array<value_t<E>> sort(const E& e, std::int64_t axis = -1,
                                      const std::source_location& where = std::source_location::current()) {
+    const detail::line_scope line(where);
     return detail::access::make<array<value_t<E>>>(detail::sort(detail::handle(e), axis, where));
 }
 
@@ -47,6 +48,7 @@ template <array_like E>
 [[nodiscard]] array<std::int64_t>
 argsort(const E& e, std::int64_t axis = -1,
         const std::source_location& where = std::source_location::current()) {
+    const detail::line_scope line(where);
     return detail::access::make<array<std::int64_t>>(detail::argsort(detail::handle(e), axis, where));
 }
 
@@ -63,21 +65,26 @@ expr<std::int64_t> searchsorted(const E& sorted, const V& values, search_side si
 /// The distinct elements, in ascending order. All NaNs count as one.
 template <array_like E>
     requires real_valued<E>
-expr<value_t<E>> unique(const E& e) {
+expr<value_t<E>> unique(const E& e, const std::source_location& where = std::source_location::current()) {
+    const detail::line_scope line(where);
     return detail::typed<value_t<E>>(detail::unique(detail::handle(e)));
 }
 
 /// The distinct elements, and how often each occurs. As in NumPy, every NaN is distinct here.
 template <array_like E>
     requires real_valued<E>
-[[nodiscard]] std::tuple<expr<value_t<E>>, expr<std::int64_t>> unique_counts(const E& e) {
+[[nodiscard]] std::tuple<expr<value_t<E>>, expr<std::int64_t>>
+unique_counts(const E& e, const std::source_location& where = std::source_location::current()) {
+    const detail::line_scope line(where);
     return detail::typed_pair<value_t<E>>(detail::unique_counts(detail::handle(e)));
 }
 
 /// The distinct elements, and the index among them of each element of `e`. Every NaN is distinct.
 template <array_like E>
     requires real_valued<E>
-[[nodiscard]] std::tuple<expr<value_t<E>>, expr<std::int64_t>> unique_inverse(const E& e) {
+[[nodiscard]] std::tuple<expr<value_t<E>>, expr<std::int64_t>>
+unique_inverse(const E& e, const std::source_location& where = std::source_location::current()) {
+    const detail::line_scope line(where);
     return detail::typed_pair<value_t<E>>(detail::unique_inverse(detail::handle(e)));
 }
 

@@ -26,18 +26,32 @@ std::vector<term> terms_of(const std::tuple<E...>& parts) {
     return std::apply([](const auto&... part) { return std::vector<term>{term(handle(part))...}; }, parts);
 }
 
+template <operand... E>
+std::array<term, sizeof...(E)> term_array(const std::tuple<E...>& parts) {
+    return std::apply([](const auto&... part) { return std::array{term(handle(part))...}; }, parts);
+}
+
 } // namespace detail
 
 /// What `tie` returns. It refers to arrays and holds views.
 template <class... Targets>
 class tied {
+    struct tuple_assignable_to_targets {
+        template <class... E>
+            requires(sizeof...(E) == sizeof...(Targets)) && (assignable_to<E, value_t<Targets>> && ...)
+        tuple_assignable_to_targets(const std::tuple<E...>& parts,
+                                    std::source_location line = std::source_location::current())
+            : values(detail::term_array(parts)), where(line) {}
+
+        std::array<detail::term, sizeof...(Targets)> values;
+        std::source_location where;
+    };
+
 public:
     /// One statement: every value is read before any target is written. Targets must not overlap.
-    template <class... E>
-        requires(sizeof...(E) == sizeof...(Targets)) && (assignable_to<E, value_t<Targets>> && ...)
-    void operator=(const std::tuple<E...>& values) { // NOLINT(misc-unconventional-assign-operator)
-        auto statement = handle(values, std::index_sequence_for<E...>{});
-        detail::assign(statement);
+    void operator=(tuple_assignable_to_targets given) { // NOLINT(misc-unconventional-assign-operator)
+        auto statement = handle(std::move(given.values), std::index_sequence_for<Targets...>{});
+        detail::assign(statement, given.where);
     }
 
     tied(const tied&) = default;
@@ -48,10 +62,15 @@ private:
     friend detail::access;
     tied(detail::access, Targets... targets) : targets_(targets...) {}
 
-    template <class Values, std::size_t... I>
-    std::array<detail::assignment, sizeof...(I)> handle(const Values& values, std::index_sequence<I...>) {
-        return {detail::assignment{&detail::access::handle(std::get<I>(targets_)),
-                                   detail::handle(std::get<I>(values)), std::is_reference_v<Targets>}...};
+    template <std::size_t... I>
+    std::array<detail::assignment, sizeof...(I)> handle(std::array<detail::term, sizeof...(I)> values,
+                                                        std::index_sequence<I...>) {
+        return {detail::assignment{&detail::access::handle(std::get<I>(targets_)), std::move(values[I]),
+                                   std::is_reference_v<Targets>}...};
+    }
+    template <class... E, class Indices>
+    auto handle(const std::tuple<E...>& values, Indices indices) {
+        return handle(detail::term_array(values), indices);
     }
 
     std::tuple<Targets...> targets_;
@@ -70,9 +89,7 @@ template <array_like... E>
 [[nodiscard]] std::tuple<array<value_t<E>>...>
 eval(const std::tuple<E...>& values, const std::source_location& where = std::source_location::current()) {
     std::tuple<array<value_t<E>>...> results;
-    auto targets = std::apply([](auto&... result) { return fusel::tie(result...); }, results);
-    auto statement = detail::access::handle(targets, values, std::index_sequence_for<E...>{});
-    detail::assign(statement, where);
+    std::apply([](auto&... result) { return fusel::tie(result...); }, results) = {values, where};
     return results;
 }
 

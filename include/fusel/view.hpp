@@ -1,10 +1,8 @@
 #pragma once
 
-#include <fusel/detail/literal.hpp>
 #include <fusel/expr.hpp>
 
 #include <cstdint>
-#include <initializer_list>
 #include <type_traits>
 #include <utility>
 
@@ -21,10 +19,8 @@ public:
     using value_type = T;
 
     /// `values` is a scalar, or one value for each true element of the mask.
-    template <assignable_to<T> E>
-    void operator=(const E& values) && { // NOLINT(misc-unconventional-assign-operator)
-        detail::assign(target_, detail::put_mask(source_, mask_, detail::handle(values)), false);
-    }
+    // NOLINTNEXTLINE(misc-unconventional-assign-operator)
+    void operator=(const detail::value_assignable_to<T>& values) && { write(values); }
 
     [[nodiscard]] dims shape() const { return handle().shape(); }
     [[nodiscard]] std::int64_t size() const { return detail::element_count(shape()); }
@@ -36,17 +32,28 @@ public:
 
 private:
     friend detail::access;
-    masked(detail::access, detail::region target, detail::term mask)
+    masked(detail::access, detail::region target, detail::mask_of_bool mask)
         : target_(std::move(target)), source_(target_), mask_(std::move(mask)) {}
-    [[nodiscard]] detail::term handle() const { return detail::compress(source_, mask_); }
-    /// `a[mask] += scalar` and its kin, which need no count of the mask.
-    void handle(detail::op operation, detail::scalar operand) {
-        detail::assign(target_, detail::update_mask(source_, mask_, operation, operand), false);
+    [[nodiscard]] detail::term handle() const { return mask_.chosen_from(source_); }
+
+    /// `a[mask] += operand` and its kin. A scalar needs no count of the mask.
+    void handle(detail::op operation, const detail::located& operand) {
+        if (operand.value.is_weak())
+            detail::assign(target_,
+                           detail::update_mask(source_, mask_.value, operation, operand.value.weak_value()),
+                           false, operand.where);
+        else
+            write({detail::apply(operation, handle(), operand.value), operand.where});
+    }
+
+    void write(const detail::located& values) {
+        const detail::line_scope line(values.where);
+        detail::assign(target_, detail::put_mask(source_, mask_.value, values.value), false);
     }
 
     detail::region target_;
     detail::term source_; ///< the target as it was, so that a later write makes this stale
-    detail::term mask_;
+    detail::mask_of_bool mask_;
 };
 
 /// A window on an array's elements, which keeps them alive. A const array gives a `view<const T>`.
@@ -59,38 +66,27 @@ public:
     using value_type = std::remove_const_t<T>;
 
     // There is no move, which would leave a window on nothing.
-    view(const view&) = default;
-    ~view() = default;
+    view(const view& other) noexcept : view(detail::access{}, other.region_) {}
+    ~view() { detail::count_view(region_, -1); }
 
     template <std::same_as<value_type> U>
         requires(!writable)
-    view(const view<U>& other) : region_(detail::handle(other)) {}
+    view(const view<U>& other) : view(detail::access{}, detail::handle(other)) {}
 
-    /// `v = w` on a named view could mean "rebind" or "copy". Write `v() = w` to copy the elements.
-    view& operator=(const view&) & = delete;
-
-    /// Copies the elements, as in `a(0) = b(1)`.
-    view& operator=(const view& other) &&
-            requires writable
-    {
-        detail::assign(region_, other.region_, false);
-        return *this;
-    }
-
-    /// Broadcasts `e` into the window.
-    template <assignable_to<value_type> E>
-        requires writable && (!std::same_as<E, view>)
-    view& operator=(const E& e) {
-        detail::assign(region_, detail::handle(e), false);
-        return *this;
-    }
-
-    view& operator=(std::initializer_list<detail::literal> items)
+    /// Broadcasts an operand or a braced list into the window.
+    view& operator=(detail::value_assignable_to<value_type> e)
         requires writable
     {
-        detail::assign(region_, detail::literal(items).upload(detail::dtype_of<value_type>), false);
+        detail::assign(region_, std::move(e.value), false, e.where);
         return *this;
     }
+    template <detail::not_assignable_to<value_type> E, class Cure = detail::these_element_types_need_a_cast>
+    view& operator=(const E&) = delete;
+
+    /// `v = w` on a named view could mean "rebind" or "copy".
+    template <std::same_as<view> Other>
+    view& operator=(const Other&) & = delete;         // write `v() = w` to copy the elements
+    view& operator=(const volatile view&) & = delete; // write `v() = w` to copy the elements
 
     [[nodiscard]] dims shape() const { return region_.shape; }
     [[nodiscard]] std::int64_t size() const { return detail::element_count(region_.shape); }
@@ -101,21 +97,55 @@ public:
         return {detail::access{}, detail::remap(region_, detail::subscripting(region_.shape, subscripts...))};
     }
 
-    template <mask_like M>
-    auto operator[](const M& mask) const {
+    auto operator[](const detail::mask_of_bool& mask) const {
         if constexpr (writable)
-            return detail::access::make<masked<T>>(region_, detail::handle(mask));
+            return detail::access::make<masked<T>>(region_, mask);
         else
             return expr<value_type>(*this)[mask];
     }
 
 private:
     friend detail::access;
-    view(detail::access, detail::region window) : region_(std::move(window)) {}
+    view(detail::access, detail::region window) : region_(std::move(window)) {
+        detail::count_view(region_, 1);
+    }
     [[nodiscard]] const detail::region& handle() const { return region_; }
     detail::region& handle() { return region_; }
 
     detail::region region_;
 };
+
+namespace detail {
+
+/// An expression where NumPy gives a view of a writable array. Rebinding it would pass for a write to that
+/// array, so it cannot be rebound, and nor can its parts.
+template <element T>
+class [[nodiscard]] pseudo_view : public expr<T> {
+public:
+    pseudo_view(access, term&& untyped) : expr<T>(typed<T>(std::move(untyped))) {}
+    pseudo_view(const pseudo_view&) = default;
+    ~pseudo_view() = default;
+
+    template <subscript... S>
+    pseudo_view operator()(const S&... subscripts) const {
+        return {access{}, remap(detail::handle(*this), subscripting(this->shape(), subscripts...))};
+    }
+    pseudo_view operator[](const mask_of_bool& mask) const {
+        return {access{}, mask.chosen_from(detail::handle(*this))};
+    }
+
+    template <class E, class Cure = write_through_reshape_view_or_another_view_or_rebind_an_expr>
+    pseudo_view& operator=(const E&) = delete;
+    template <class Cure = write_through_reshape_view_or_another_view_or_rebind_an_expr>
+    pseudo_view& operator=(std::initializer_list<literal>) = delete;
+    pseudo_view& operator=(const volatile pseudo_view&) = delete;
+};
+
+template <class E>
+inline constexpr bool is_pseudo_view = false;
+template <class T>
+inline constexpr bool is_pseudo_view<pseudo_view<T>> = true;
+
+} // namespace detail
 
 } // namespace fusel

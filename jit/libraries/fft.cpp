@@ -77,8 +77,8 @@ private:
         const dims& shape = a.shape();
         const node* load = as_loaded_pairs(a);
         const bool reads_directly =
-            load != nullptr && load->memory != nullptr && !is_inverse() &&
-            load->as<prim::load>()->offset == 0 && element_count(shape) != 0 &&
+            load != nullptr && load->memory != nullptr && load->memory->borrowed == nullptr &&
+            !is_inverse() && load->as<prim::load>()->offset == 0 && element_count(shape) != 0 &&
             std::ranges::any_of(axes, [&](std::size_t axis) { return shape[axis] > 1; });
         region result = reads_directly ? unallocated(a.type(), shape) : evaluate(a);
         if (result.memory == nullptr)
@@ -86,6 +86,7 @@ private:
         if (reads_directly) {
             refuse_stale(*load);
             result.memory->allocate(load->memory->owner);
+            result.memory->checks = load->memory->checks;
         }
         engine& on = *result.memory->owner;
         const storage* const output = result.memory.get();

@@ -4,7 +4,8 @@
 
 namespace fusel::detail {
 
-/// Where kernels record the first bad index that they meet. The generated code sees it as three longs.
+/// Where a statement's kernels record the first bad index that they meet. The generated code sees it as three
+/// longs.
 struct fault_record {
     std::int64_t raised = 0;
     std::int64_t index = 0;

@@ -1,6 +1,7 @@
 #include "runtime/devices.hpp"
 
 #include "runtime/choose_device.hpp"
+#include "runtime/fork.hpp"
 
 #include <fusel/device.hpp>
 #include <fusel/runtime.hpp>
@@ -50,6 +51,7 @@ constinit thread_local const device* scoped_device = nullptr;
 } // namespace
 
 const std::shared_ptr<engine>& current_engine() {
+    watch_for_fork();
     if (scoped_device != nullptr)
         return access::handle(*scoped_device);
     static const auto* const chosen =
@@ -62,20 +64,27 @@ const std::shared_ptr<engine>& current_engine() {
 void drain_at_thread_exit() {
     struct drain {
         ~drain() {
+            if (in_forked_child)
+                return;
             for (const std::shared_ptr<engine>& each : live_engines())
-                each->queue().finish();
+                each->drain();
+            bequeath_faults();
         }
     };
     thread_local const drain at_exit;
 }
 
 std::shared_ptr<engine> engine_on(const cl::CommandQueue& queue) {
+    watch_for_fork();
     const std::scoped_lock lock(engines().mutex);
     std::erase_if(engines().by_queue, [](const auto& entry) { return entry.second.expired(); });
     std::weak_ptr<engine>& known = engines().by_queue[queue()];
     std::shared_ptr<engine> found = known.lock();
     if (found == nullptr)
-        known = found = std::make_shared<engine>(queue);
+        known = found = std::shared_ptr<engine>(new engine(queue), [](const engine* unused) {
+            if (!in_forked_child)
+                delete unused;
+        });
     return found;
 }
 
@@ -98,6 +107,7 @@ device_description device::info() const {
 }
 
 std::vector<device_description> list_devices() {
+    detail::watch_for_fork();
     std::vector<device_description> list;
     for (const cl::Device& each : detail::usable_devices())
         list.push_back(detail::description_of(each));
@@ -105,6 +115,7 @@ std::vector<device_description> list_devices() {
 }
 
 device open_device(std::string_view selector) {
+    detail::watch_for_fork();
     return detail::access::make<device>(
         detail::open_engine(detail::choose_device(std::string(selector), "open_device")));
 }
@@ -125,8 +136,10 @@ device_scope::~device_scope() {
 }
 
 void sync() {
+    detail::refuse_forked_child();
     for (const std::shared_ptr<detail::engine>& each : detail::live_engines())
         each->sync();
+    detail::throw_faults_of_sync(); // those of a device that is gone
 }
 
 } // namespace fusel

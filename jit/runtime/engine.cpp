@@ -1,14 +1,14 @@
 #include "runtime/engine.hpp"
 
-#include "ir/conditions.hpp"
 #include "ir/shapes.hpp"
 #include "libraries/blas.hpp"
-#include "plan/fault.hpp"
 #include "runtime/choose_device.hpp"
 #include "runtime/counters.hpp"
 #include "runtime/devices.hpp"
+#include "runtime/lines.hpp"
 
 #include <algorithm>
+#include <forward_list>
 
 namespace fusel::detail {
 namespace {
@@ -21,14 +21,11 @@ constexpr std::int64_t launches_per_milestone = 512;
 engine::engine(const cl::CommandQueue& queue)
     : device_(queue.getInfo<CL_QUEUE_DEVICE>()), context_(queue.getInfo<CL_QUEUE_CONTEXT>()), queue_(queue),
       profile_(profile_of(device_)), pool_(context_, device_, queue_),
-      transfers_(context_, queue_, is_gpu(device_)), programs_(context_, device_) {
-    fault_record clean;
-    fault_ = create<cl::Buffer>("allocating the fault record", context_, cl_mem_flags{CL_MEM_COPY_HOST_PTR},
-                                sizeof clean, static_cast<void*>(&clean));
-}
+      transfers_(context_, queue_, is_gpu(device_)), programs_(context_, device_),
+      checks_(context_, transfers_) {}
 
 engine::~engine() {
-    queue_.finish();
+    drain();
     if (used_blas_)
         forget_blas_programs();
 }
@@ -40,13 +37,12 @@ void engine::use_profile(const device_profile& profile) {
 
 // A kernel that needs many registers may not fit in a work-group as large as the device's limit. NVIDIA
 // reports 256 for every kernel, but compiles each to fit its required size.
-std::shared_ptr<engine::executable> engine::prepare(const planning& make_plan,
-                                                    const std::source_location& where) {
+std::shared_ptr<engine::executable> engine::prepare(const planning& make_plan) {
     for (device_profile profile = profile_;; profile.max_group /= 2) {
         auto made = std::make_shared<executable>(
             executable{traced({"compile", "plan"}, [&] { return make_plan(profile); }), {}});
         if (!made->steps.launches.empty())
-            made->built = programs_.get(made->steps, where);
+            made->built = programs_.get(made->steps, current_line());
         const auto fits = [&](const launch& step) {
             return step.group_size <= made->built->kernels[step.kernel].largest_group;
         };
@@ -57,38 +53,51 @@ std::shared_ptr<engine::executable> engine::prepare(const planning& make_plan,
     }
 }
 
-void engine::run(const signature& key, const bindings& bound, const std::source_location& where) {
+void engine::run(const signature& key, const bindings& bound, std::span<storage* const> written) {
     const auto compiled = [&](const device_profile& profile) { return compile(key, profile); };
-    execute(*executables_.get(key, key.bytes().size(), [&] { return prepare(compiled, where); }), bound);
+    execute(*executables_.get(key, key.bytes().size(), [&] { return prepare(compiled); }), bound, written);
 }
 
 void engine::run(const planning& make_plan, const bindings& bound, const std::source_location& where) {
-    execute(*prepare(make_plan, where), bound);
+    const line_scope line(where);
+    execute(*prepare(make_plan), bound, {&bound.buffers.back(), 1});
 }
 
-void engine::execute(const executable& ready, const bindings& bound) {
+void engine::execute(const executable& ready, const bindings& bound, std::span<storage* const> written) {
     const plan& steps = ready.steps;
 
     small_vector<pooled_buffer> temporaries;
     for (const temporary& wanted : steps.temporaries)
         temporaries.emplace_back(pool_, wanted.bytes);
+    std::forward_list<host_loan> loans;
     small_vector<const device_buffer*, 16> buffers;
     for (const storage* operand : bound.buffers)
-        buffers.push_back(&operand->memory.get());
+        buffers.push_back(
+            operand->borrowed == nullptr
+                ? &operand->memory.get()
+                : &loans.emplace_front(*operand, std::span(bound.loads.data(), bound.loads.size())).get());
     for (const pooled_buffer& temporary : temporaries)
         buffers.push_back(&temporary.get());
 
     drain_at_thread_exit();
     const std::scoped_lock lock(launch_mutex_);
-    fault_possible_ |= steps.checks_indices;
+    const open_checks::entry* const checking = steps.checks_indices ? &checks_.at(current_line()) : nullptr;
+    for (storage* result : written) {
+        if (checking != nullptr)
+            result->checks.insert(checking->check);
+        for (const storage* operand : bound.buffers)
+            if (!operand->checks.empty())
+                result->checks.insert(operand->checks);
+    }
     for (const launch& step : steps.launches)
-        enqueue(step, ready.built->kernels[step.kernel], {buffers.data(), buffers.size()}, bound);
+        enqueue(step, ready.built->kernels[step.kernel], {buffers.data(), buffers.size()}, bound,
+                checking != nullptr ? &checking->record.get() : nullptr);
     for (const auto& [buffer, temporary] : steps.adoptions)
         std::swap(bound.buffers[buffer]->memory, temporaries[temporary - bound.buffers.size()]);
 }
 
 void engine::enqueue(const launch& step, built_kernel& kernel, std::span<const device_buffer* const> buffers,
-                     const bindings& bound) {
+                     const bindings& bound, const device_buffer* fault) {
     static_assert(std::endian::native == std::endian::little,
                   "narrow arguments are the first bytes of wide ones");
     if (step.gemm) {
@@ -108,7 +117,8 @@ void engine::enqueue(const launch& step, built_kernel& kernel, std::span<const d
             bytes = &bound.scalars[argument.value].bits;
             identity = bound.scalars[argument.value].bits;
         } else if (argument.from == kernel_argument::source::fault) {
-            bytes = &fault_();
+            bytes = &fault->handle();
+            identity = fault->serial;
         }
         if (position < kernel.arguments.size() && kernel.arguments[position] == identity)
             continue;
@@ -141,30 +151,30 @@ void engine::upload(storage& to, const void* data, std::size_t bytes, std::size_
 
 void engine::download(const storage& from, std::size_t offset, void* data, std::size_t bytes) {
     transfers_.download(from.memory.get().handle, offset, data, bytes);
-    throw_recorded_fault();
+    check_indices_behind(from);
+}
+
+void engine::check_indices_behind(const storage& read) {
+    const std::scoped_lock lock(launch_mutex_);
+    checks_.close_all();
+    throw_faults_of_read(read.checks);
 }
 
 void engine::sync() {
     check(queue_.finish(), "running a kernel");
-    throw_recorded_fault();
+    const std::scoped_lock lock(launch_mutex_);
+    checks_.close_all();
+    throw_faults_of_sync();
 }
 
-void engine::throw_recorded_fault() {
-    const std::scoped_lock lock(launch_mutex_);
-    if (!std::exchange(fault_possible_, false))
+void engine::drain() noexcept {
+    if (queue_.finish() != CL_SUCCESS)
         return;
-    fault_record fault;
-    transfers_.download(fault_, 0, &fault, sizeof fault);
-    if (fault.raised == 0)
-        return;
-    const fault_record clean;
-    transfers_.upload(fault_, &clean, sizeof clean);
-    throw_if_condition(fault.extent, fault.index);
-    const bool is_unsigned = (fault.extent & unsigned_index_flag) != 0;
-    fail<index_error>("index {} is out of range for extent {}, in a take or put since the last read or sync",
-                      is_unsigned ? std::to_string(static_cast<std::uint64_t>(fault.index))
-                                  : std::to_string(fault.index),
-                      fault.extent & ~unsigned_index_flag);
+    try {
+        const std::scoped_lock lock(launch_mutex_);
+        checks_.close_all();
+    } catch (const device_error&) { // the driver has failed, and the next call that can throw says so
+    }
 }
 
 } // namespace fusel::detail

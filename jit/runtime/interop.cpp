@@ -2,14 +2,42 @@
 #include "ir/scalars.hpp"
 #include "ir/shapes.hpp"
 #include "runtime/devices.hpp"
+#include "runtime/fork.hpp"
 #include "runtime/layout.hpp"
 
 #include <fusel/opencl.hpp>
 
 namespace fusel {
 namespace detail {
+namespace {
+
+/// Of the host memory that `buffer` lies over, if any.
+host_claim checked_claim(const cl::Buffer& buffer, std::int64_t bytes, dtype type, const engine& on) {
+    if ((buffer.getInfo<CL_MEM_FLAGS>() & CL_MEM_USE_HOST_PTR) == 0)
+        return {};
+    auto* const first = static_cast<std::byte*>(buffer.getInfo<CL_MEM_HOST_PTR>());
+    // A GPU's kernels move 16 bytes at a time, counted from the buffer's start. One with memory of its own
+    // works on an aligned copy.
+    cl_bool in_place = CL_TRUE;
+    on.handle().getInfo(CL_DEVICE_HOST_UNIFIED_MEMORY, &in_place);
+    const std::uintptr_t needed = on.profile().gpu && in_place != CL_FALSE ? 16 : size_of(real_type(type));
+    if (reinterpret_cast<std::uintptr_t>(first) % needed != 0)
+        fail<error>(
+            "wrap: the buffer's host memory is not aligned to {} bytes, as this device's kernels need; "
+            "start the buffer at an aligned address, and give the window an offset",
+            needed);
+    host_claim claim({first, bytes}, buffer());
+    if (!claim)
+        fail<error>(
+            "wrap: another wrapped buffer lies over the same host memory, which OpenCL leaves undefined; "
+            "wrap windows or sub-buffers of one buffer");
+    return claim;
+}
+
+} // namespace
 
 region wrap(const opencl::window& elements, dtype type, bool writable, const device& d) {
+    refuse_forked_child();
     const std::shared_ptr<engine>& on = access::handle(d);
     region result{nullptr, type, elements.shape,
                   elements.strides.empty() ? row_major(elements.shape) : elements.strides};
@@ -42,7 +70,8 @@ region wrap(const opencl::window& elements, dtype type, bool writable, const dev
         buffer = cl::Buffer(parent(), true);
     }
     const auto bytes = static_cast<std::int64_t>(buffer.getInfo<CL_MEM_SIZE>());
-    result.memory = on->exposed().unify(std::make_shared<storage>(on, buffer, bytes), type);
+    result.memory = exposed_storages::of_process().unify(
+        std::make_shared<storage>(on, buffer, bytes, checked_claim(buffer, bytes, type, *on)), type);
     return result;
 }
 
@@ -51,7 +80,10 @@ opencl::window window_of(const region& elements) {
         return {nullptr, elements.shape, elements.strides};
     if (elements.memory->split != nullptr)
         fail<error>("an array that is split over ranks has no one buffer; use its mpi::local part");
-    elements.memory->owner->exposed().unify(elements.memory, elements.type);
+    if (elements.memory->borrowed != nullptr)
+        fail<error>(
+            "window_of: borrowed host memory has no buffer between statements; copy it with from_host");
+    exposed_storages::of_process().unify(elements.memory, elements.type);
     return {elements.memory->memory.get().handle(), elements.shape, elements.strides, elements.offset};
 }
 

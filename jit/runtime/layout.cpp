@@ -1,6 +1,7 @@
 #include "runtime/layout.hpp"
 
 #include "ir/shapes.hpp"
+#include "runtime/storage.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -37,6 +38,41 @@ dims slowest_first(const dims& strides) {
     std::ranges::stable_sort(axes, std::greater{},
                              [&](std::int64_t axis) { return std::abs(strides[axis]); });
     return axes;
+}
+
+// From the last axis on, each new axis takes its elements from a run of old axes that follow one another in
+// memory. It fails where a new axis would span two runs.
+region reshape_view(const region& source, const dims& shape) {
+    region result = source;
+    result.shape = inferred_shape(shape, source.shape, "reshape_view");
+    if (result.shape == source.shape)
+        return source;
+    result.strides = row_major_strides(result.shape);
+    if (element_count(result.shape) == 0)
+        return result;
+    if (source.memory->split != nullptr)
+        fail<error>("reshape_view: an array that is split over ranks has no view of another shape");
+    std::size_t old_axis = source.shape.size();
+    std::int64_t left = 1; // of the run
+    std::int64_t stride = 1;
+    for (std::size_t axis = result.shape.size(); axis-- > 0;) {
+        const std::int64_t extent = result.shape[axis];
+        for (; left % extent != 0; left *= source.shape[old_axis]) {
+            if (source.shape[--old_axis] == 1)
+                continue;
+            if (left == 1)
+                stride = source.strides[old_axis];
+            else if (source.strides[old_axis] != stride * left)
+                fail<shape_error>(
+                    "reshape_view: no strides give shape {} to a view of shape {} with strides {}; "
+                    "reshape can read it",
+                    result.shape, source.shape, source.strides);
+        }
+        result.strides[axis] = stride;
+        stride *= extent;
+        left /= extent;
+    }
+    return result;
 }
 
 } // namespace fusel::detail

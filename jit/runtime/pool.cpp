@@ -3,6 +3,7 @@
 #include "ir/shapes.hpp"
 #include "runtime/choose_device.hpp"
 #include "runtime/counters.hpp"
+#include "runtime/fork.hpp"
 
 #include <sys/mman.h>
 
@@ -75,7 +76,9 @@ pooled_buffer& pooled_buffer::operator=(pooled_buffer&& other) noexcept {
 }
 
 pooled_buffer::~pooled_buffer() {
-    if (pool_ == nullptr)
+    if (in_forked_child) [[unlikely]]
+        buffer_.handle() = nullptr;
+    if (pool_ == nullptr || in_forked_child)
         return;
     count_bytes(-bytes_);
     pool_->release(std::move(buffer_), bytes_);
@@ -117,6 +120,7 @@ void buffer_pool::trim_to(std::int64_t idle_bytes) {
 }
 
 device_buffer buffer_pool::acquire(std::int64_t bytes) {
+    refuse_forked_child();
     const std::int64_t capacity = capacity_for(bytes);
     const std::scoped_lock lock(mutex_);
     device_buffer buffer;

@@ -1,6 +1,7 @@
 #include "runtime/queue.hpp"
 
 #include "runtime/choose_device.hpp"
+#include "runtime/fork.hpp"
 
 #include <algorithm>
 #include <vector>
@@ -73,6 +74,7 @@ cl_int ordered_queue::unmap(const cl::Buffer& buffer, void* mapped) {
 }
 
 cl::Event ordered_queue::join(std::span<const cl_event> events) {
+    refuse_forked_child();
     const std::scoped_lock lock(mutex_);
     std::vector<cl_event> waits(events.begin(), events.end());
     if (last_() != nullptr)

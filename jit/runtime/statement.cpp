@@ -6,6 +6,8 @@
 #include "ir/parts.hpp"
 #include "runtime/choose_device.hpp"
 #include "runtime/devices.hpp"
+#include "runtime/fork.hpp"
+#include "runtime/lines.hpp"
 
 #include <fusel/runtime.hpp>
 
@@ -14,12 +16,18 @@
 namespace fusel::detail {
 namespace {
 
-footprint elements_of(const region& r) {
-    if (!is_complex(r.type))
-        return footprint_of(r.shape, r.strides, r.offset);
-    footprint both = elements_of(part_of(r, part::real));
-    both.axes.push_back({1, 2});
-    return both;
+footprint bytes_of(const region& r) {
+    footprint all = footprint_of(r.shape, r.strides, r.offset);
+    all.offset *= size_of(r.type);
+    for (footprint::axis& each : all.axes)
+        each.stride *= size_of(r.type);
+    all.axes.push_back({1, size_of(r.type)});
+    return all;
+}
+
+bool share_bytes(const region& a, const region& b) {
+    return a.memory != nullptr && b.memory != nullptr &&
+           (a.memory == b.memory || a.memory->is_twin_of(*b.memory)) && overlap(bytes_of(a), bytes_of(b));
 }
 
 std::int64_t replaceable_elements(const region& r) {
@@ -38,8 +46,7 @@ void refuse_overlapping_targets(std::span<const assignment> statement) {
         for (std::size_t j = 0; j < i; ++j) {
             const region& a = *statement[i].target;
             const region& b = *statement[j].target;
-            if (&a == &b ||
-                (a.memory != nullptr && a.memory == b.memory && overlap(elements_of(a), elements_of(b))))
+            if (&a == &b || share_bytes(a, b))
                 fail<error>("tie: outputs {} and {} overlap", j, i);
         }
 }
@@ -81,6 +88,11 @@ public:
         std::forward_list<region> parts;
         for (std::size_t i = 0; i < statement.size(); ++i) {
             auto& [target, value, takes_shape] = statement[i];
+            if (target->memory != nullptr && target->memory->left_behind)
+                fail<stale_error>(
+                    "a view of shape {} is written after its array took another shape or other memory, "
+                    "so the array would not change{}; take the view again",
+                    target->shape, in_statement_at());
             const bool reshapes = takes_shape && !value.is_weak() && value.shape() != target->shape;
             value = cast(value, target->type);
             if (reshapes)
@@ -95,6 +107,7 @@ public:
             if (value.get()->symbolic)
                 fail<error>("an argument of the op of a reduce, fold or scan has no value outside that op");
             const region& target = reshaped_[i] ? *reshaped_[i] : *statement[i].target;
+            written_.push_back(target.memory.get());
             if (!is_complex(target.type))
                 outputs.push_back({value.get(), &target, replaceable_elements(target)});
             else
@@ -102,7 +115,6 @@ public:
                     outputs.push_back(
                         {part_of(value, which).get(), &parts.emplace_front(part_of(target, which)), 0});
         }
-        has_work_ = !outputs.empty();
         encode({outputs.data(), outputs.size()}, current_math_mode(), key, bound);
         for (const node* load : bound.loads)
             refuse_stale(*load);
@@ -123,20 +135,25 @@ public:
         return nullptr;
     }
 
-    void run(const std::source_location& where) {
+    void run() {
         if (const split_storage* over_ranks = split())
-            return over_ranks->assign(statement_, where);
-        if (has_work_) {
+            return run_split(*over_ranks);
+        if (reads_a_target_as_another_type())
+            return run_through_copies();
+        if (!written_.empty()) {
             const std::shared_ptr<engine>& on = runs_on();
             for (const std::optional<region>& fresh : reshaped_)
                 if (fresh && fresh->memory != nullptr)
                     fresh->memory->allocate(on);
-            on->run(key, bound, where);
+            on->run(key, bound, {written_.data(), written_.size()});
         }
         for (std::size_t i = 0; i < statement_.size(); ++i) {
             region& target = *statement_[i].target;
-            if (target.memory != nullptr)
-                target.memory->version.fetch_add(1, std::memory_order_relaxed);
+            if (target.memory != nullptr) {
+                target.memory->count_write();
+                if (reshaped_[i])
+                    target.memory->left_behind = true;
+            }
             if (reshaped_[i])
                 target = std::move(*reshaped_[i]);
         }
@@ -146,9 +163,46 @@ public:
     bindings bound;
 
 private:
+    void run_split(const split_storage& over_ranks) {
+        small_vector<std::shared_ptr<storage>> replaced;
+        for (std::size_t i = 0; i < statement_.size(); ++i)
+            if (reshaped_[i] && statement_[i].target->memory != nullptr)
+                replaced.push_back(statement_[i].target->memory);
+        over_ranks.assign(statement_, current_line());
+        for (const std::shared_ptr<storage>& old : replaced)
+            old->left_behind = true;
+    }
+
+    /// The planner takes two storages for two buffers, so it cannot see this.
+    [[nodiscard]] bool reads_a_target_as_another_type() const {
+        for (const assignment& output : statement_)
+            if (const storage* memory = output.target->memory.get();
+                memory != nullptr && memory->exposed.load(std::memory_order_relaxed))
+                for (const node* load : bound.loads)
+                    if (const prim::load& at = *load->as<prim::load>();
+                        load->memory.get() != memory &&
+                        share_bytes(*output.target,
+                                    {load->memory, load->type, load->shape, at.strides, at.offset}))
+                        return true;
+        return false;
+    }
+
+    void run_through_copies() {
+        std::vector<region> copies(statement_.size());
+        std::vector<assignment> copying;
+        for (std::size_t i = 0; i < statement_.size(); ++i) {
+            copies[i].type = statement_[i].target->type;
+            copying.push_back({&copies[i], statement_[i].value, true});
+        }
+        assign(copying);
+        for (std::size_t i = 0; i < statement_.size(); ++i)
+            statement_[i].value = copies[i];
+        assign(statement_);
+    }
+
     std::span<assignment> statement_;
     small_vector<std::optional<region>, 2> reshaped_;
-    bool has_work_ = false;
+    small_vector<storage*> written_;
 };
 
 } // namespace
@@ -158,9 +212,9 @@ term::term(const region& source) : term(load_of_region(source)) {}
 void refuse_stale(const node& load) {
     if (load.memory != nullptr && load.memory->version.load(std::memory_order_relaxed) != load.version)
         fail<stale_error>(
-            "an expression reads an array (as shape {}) that was written after the expression was built; "
+            "an expression reads an array (as shape {}) that was written after the expression was built{}; "
             "eval it before the write, or assign both at once with tie",
-            load.shape);
+            load.shape, in_statement_at());
 }
 
 region unallocated(dtype type, const dims& shape) {
@@ -169,7 +223,9 @@ region unallocated(dtype type, const dims& shape) {
 }
 
 void assign(std::span<assignment> statement, const std::source_location& where) {
-    prepared_statement(statement).run(where);
+    const line_scope line(where);
+    refuse_forked_child();
+    prepared_statement(statement).run();
 }
 
 void assign(region& target, term value, bool takes_shape, const std::source_location& where) {

@@ -1,19 +1,18 @@
 #include "runtime/storage.hpp"
 
 #include "runtime/engine.hpp"
-
-#include <algorithm>
+#include "runtime/fork.hpp"
 
 namespace fusel::detail {
 
-storage::storage(std::shared_ptr<engine> on, cl::Buffer foreign, std::int64_t size)
-    : owner(std::move(on)), memory(std::move(foreign)), bytes(size), exposed(true) {}
+storage::storage(std::shared_ptr<engine> on, cl::Buffer foreign, std::int64_t size, host_claim claim)
+    : owner(std::move(on)), claim(std::move(claim)), memory(std::move(foreign)), bytes(size), exposed(true) {}
 
 storage::~storage() {
-    if (host != nullptr) // the caller may free that memory next
-        owner->queue().finish();
-    if (exposed.load(std::memory_order_relaxed))
-        owner->exposed().forget(*this);
+    if (in_forked_child)
+        return;
+    if (exposed.load(std::memory_order_relaxed) || borrowed != nullptr)
+        exposed_storages::of_process().forget(*this);
 }
 
 void storage::allocate(std::shared_ptr<engine> on) {
@@ -21,35 +20,71 @@ void storage::allocate(std::shared_ptr<engine> on) {
     memory = pooled_buffer(owner->pool(), bytes);
 }
 
+void storage::count_write() {
+    version.fetch_add(1, std::memory_order_relaxed);
+    if (exposed.load(std::memory_order_relaxed))
+        exposed_storages::of_process().count_write(memory.get().handle());
+}
+
+void storage::exchange_elements(storage& other) {
+    std::swap(owner, other.owner);
+    std::swap(memory, other.memory);
+    std::swap(checks, other.checks);
+    std::swap(split, other.split);
+    count_write();
+    other.count_write();
+}
+
+bool storage::is_twin_of(const storage& other) const {
+    return exposed.load(std::memory_order_relaxed) && &other != this &&
+           memory.get().handle() == other.memory.get().handle();
+}
+
+void count_view(const region& window, int change) noexcept {
+    if (window.memory != nullptr)
+        window.memory->views.fetch_add(change, std::memory_order_relaxed);
+}
+
+exposed_storages& exposed_storages::of_process() {
+    static auto* const all = new exposed_storages; // never destroyed: global arrays may outlive any static
+    return *all;
+}
+
 std::shared_ptr<storage> exposed_storages::unify(const std::shared_ptr<storage>& candidate, dtype type) {
+    cl_mem buffer = candidate->memory.get().handle();
     const std::scoped_lock lock(mutex_);
-    std::weak_ptr<storage>& known = by_buffer_[{candidate->memory.get().handle(), real_type(type)}];
-    if (std::shared_ptr<storage> earlier = known.lock())
-        return earlier;
+    for (auto [known, end] = by_buffer_.equal_range(buffer); known != end; ++known)
+        if (known->second.type == real_type(type) && known->second.address->owner == candidate->owner)
+            if (std::shared_ptr<storage> earlier = known->second.share.lock())
+                return earlier;
     candidate->exposed = true;
-    known = candidate;
+    by_buffer_.insert({buffer, {candidate.get(), candidate, real_type(type)}});
     return candidate;
 }
 
-void exposed_storages::add_borrowed(const storage& over_host_memory) {
+void exposed_storages::add_borrowed(storage& borrowed) {
     const std::scoped_lock lock(mutex_);
-    borrowed_.insert(&over_host_memory);
+    borrowed_.insert(&borrowed);
 }
 
-bool exposed_storages::is_borrowed(const std::byte* first, std::int64_t bytes) const {
-    const std::scoped_lock lock(mutex_);
-    return std::ranges::any_of(borrowed_, [&](const storage* s) {
-        return std::less{}(s->host, first + bytes) && std::less{}(first, s->host + s->bytes);
-    });
-}
-
-void exposed_storages::forget(const storage& dying) {
+void exposed_storages::forget(storage& dying) {
     const std::scoped_lock lock(mutex_);
     borrowed_.erase(&dying);
-    cl_mem buffer = dying.memory.get().handle();
-    for (auto entry = by_buffer_.lower_bound({buffer, dtype{}});
-         entry != by_buffer_.end() && entry->first.first == buffer;)
-        entry = entry->second.expired() ? by_buffer_.erase(entry) : std::next(entry);
+    for (auto [known, end] = by_buffer_.equal_range(dying.memory.get().handle()); known != end;)
+        known = known->second.address == &dying ? by_buffer_.erase(known) : std::next(known);
+}
+
+void exposed_storages::count_write(cl_mem buffer) {
+    const std::scoped_lock lock(mutex_);
+    for (auto [known, end] = by_buffer_.equal_range(buffer); known != end; ++known)
+        known->second.address->version.fetch_add(1, std::memory_order_relaxed);
+}
+
+void exposed_storages::count_write(const host_bytes& range) {
+    const std::scoped_lock lock(mutex_);
+    for (storage* each : borrowed_)
+        if (each->borrowed->elements.span.overlaps(range))
+            each->version.fetch_add(1, std::memory_order_relaxed);
 }
 
 } // namespace fusel::detail

@@ -1,6 +1,8 @@
 // The memory behind an array and its views.
 #pragma once
 
+#include "runtime/faults.hpp"
+#include "runtime/host_memory.hpp"
 #include "runtime/pool.hpp"
 #include "runtime/split_storage.hpp"
 
@@ -21,41 +23,64 @@ class storage {
 public:
     /// It has no memory yet, which is enough to plan with.
     explicit storage(std::int64_t size) : bytes(size) {}
-    /// Over a buffer that is not Fusel's.
-    storage(std::shared_ptr<engine> on, cl::Buffer foreign, std::int64_t size);
+    /// Over a buffer that is not Fusel's. `claim` is to the host memory that the buffer lies over, if any.
+    storage(std::shared_ptr<engine> on, cl::Buffer foreign, std::int64_t size, host_claim claim);
     storage(const storage&) = delete;
     storage& operator=(const storage&) = delete;
     ~storage();
 
     void allocate(std::shared_ptr<engine> on);
+    /// Makes the expressions over this memory stale.
+    void count_write();
+    /// Both have the same size, and neither is exposed.
+    void exchange_elements(storage& other);
+    /// Whether `other` is the same buffer as another type.
+    [[nodiscard]] bool is_twin_of(const storage& other) const;
 
     std::shared_ptr<engine> owner; ///< first, so that the pool outlives `memory`
+    host_claim claim;
     pooled_buffer memory;
     const std::int64_t bytes;
     /// Counts the writes, so that an expression can tell that it is stale.
     std::atomic<std::uint64_t> version = 0;
+    std::atomic<std::int64_t> views = 0;
     /// The caller knows the buffer, so no other may take its place.
     std::atomic<bool> exposed = false;
-    /// The caller's host memory that the buffer lies over, if any.
-    const std::byte* host = nullptr;
+    /// Its array lives on in another storage, so a write here would be lost.
+    bool left_behind = false;
+    /// Of the statements that its elements come from.
+    check_set checks;
+    /// If set, there is no buffer: each statement takes a `host_loan`.
+    std::unique_ptr<const borrowed_elements> borrowed;
     /// If set, there is no buffer: the elements are split over processes.
     std::unique_ptr<const split_storage> split;
 };
 
-/// The storages that a caller can reach by another way than Fusel's. One piece of memory must be one storage,
-/// or the planner would not see that two operands overlap.
+/// The storages whose memory has another name too. A buffer is one storage for each device and type, or the
+/// planner would not see that two operands overlap.
 class exposed_storages {
 public:
+    static exposed_storages& of_process();
+
     /// The storage that is known for the buffer of `candidate` as a `type`, which is `candidate` if none was.
     std::shared_ptr<storage> unify(const std::shared_ptr<storage>& candidate, dtype type);
-    void add_borrowed(const storage& over_host_memory);
-    [[nodiscard]] bool is_borrowed(const std::byte* first, std::int64_t bytes) const;
-    void forget(const storage& dying);
+    void add_borrowed(storage& borrowed);
+    void forget(storage& dying);
+
+    /// These two count a write in every storage over that memory.
+    void count_write(cl_mem buffer);
+    void count_write(const host_bytes& range);
 
 private:
-    mutable std::mutex mutex_;
-    std::map<std::pair<cl_mem, dtype>, std::weak_ptr<storage>> by_buffer_;
-    std::set<const storage*> borrowed_;
+    struct entry {
+        storage* address;
+        std::weak_ptr<storage> share;
+        dtype type;
+    };
+
+    std::mutex mutex_;
+    std::multimap<cl_mem, entry> by_buffer_;
+    std::set<storage*> borrowed_;
 };
 
 } // namespace fusel::detail

@@ -85,19 +85,26 @@ void transfer_engine::upload(const cl::Buffer& to, const void* data, std::size_t
 }
 
 // Even for one number, NVIDIA's driver may take 100 µs longer to finish a read into pageable memory.
-void transfer_engine::download_short(const cl::Buffer& from, std::size_t offset, void* data,
+void transfer_engine::download_short(std::span<const cl::Buffer> from, std::size_t offset, void* data,
                                      std::size_t bytes) {
     const std::scoped_lock lock(short_mutex_);
-    pin(short_stage_, short_bytes);
-    check(read(from, offset, short_stage_.host, bytes).wait(), "copying from the device");
-    std::memcpy(data, short_stage_.host, bytes);
+    const bool is_staged = is_gpu_ && from.size() * bytes <= short_bytes;
+    if (is_staged)
+        pin(short_stage_, short_bytes);
+    std::byte* const to = is_staged ? short_stage_.host : static_cast<std::byte*>(data);
+    cl::Event last;
+    for (std::size_t i = 0; i < from.size(); ++i)
+        last = read(from[i], offset, to + i * bytes, bytes);
+    check(last.wait(), "copying from the device");
+    if (is_staged)
+        std::memcpy(data, to, from.size() * bytes);
 }
 
 void transfer_engine::download(const cl::Buffer& from, std::size_t offset, void* data, std::size_t bytes) {
     if (!is_gpu_)
         return check(read(from, offset, data, bytes).wait(), "copying from the device");
     if (bytes < short_bytes)
-        return download_short(from, offset, data, bytes);
+        return download_short({&from, 1}, offset, data, bytes);
     const std::scoped_lock lock(mutex_);
     const auto request = [&](std::size_t done) {
         stage& s = idle_stage(done / stage_bytes);

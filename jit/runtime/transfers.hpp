@@ -22,6 +22,8 @@ public:
     void upload(const cl::Buffer& to, const void* data, std::size_t bytes, std::size_t offset = 0);
     /// Waits for everything enqueued so far.
     void download(const cl::Buffer& from, std::size_t offset, void* data, std::size_t bytes);
+    /// The same few `bytes` of each buffer, one after another, with one wait.
+    void download_short(std::span<const cl::Buffer> from, std::size_t offset, void* data, std::size_t bytes);
 
 private:
     struct stage {
@@ -32,7 +34,6 @@ private:
 
     void pin(stage& s, std::size_t bytes);
     stage& idle_stage(std::size_t turn);
-    void download_short(const cl::Buffer& from, std::size_t offset, void* data, std::size_t bytes);
     [[nodiscard]] cl::Event write(const cl::Buffer& to, std::size_t offset, const void* data,
                                   std::size_t bytes);
     [[nodiscard]] cl::Event read(const cl::Buffer& from, std::size_t offset, void* data, std::size_t bytes);

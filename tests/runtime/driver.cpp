@@ -21,9 +21,12 @@ const support::pretence* pretended = nullptr;
 /// threads let go of a command's queue and buffers some time after the command has completed.
 class reference_ledger {
 public:
-    void open(const void* object, std::size_t bytes = 0) {
+    void open(const void* object, std::size_t bytes = 0, std::uintptr_t host = 0) {
         const std::scoped_lock lock(mutex_);
-        held_[object] = {1, bytes};
+        for (const auto& [other, each] : held_)
+            if (host != 0 && each.host != 0 && host < each.host + each.bytes && each.host < host + bytes)
+                ++overlaps;
+        held_[object] = {1, bytes, host};
     }
 
     /// Returns the new count. An object that was not opened is not followed.
@@ -47,12 +50,16 @@ public:
     void clear() {
         const std::scoped_lock lock(mutex_);
         held_.clear();
+        overlaps = 0;
     }
+
+    std::atomic<int> overlaps = 0;
 
 private:
     struct entry {
         int references;
         std::size_t bytes;
+        std::uintptr_t host;
     };
     std::mutex mutex_;
     std::map<const void*, entry> held_;
@@ -67,10 +74,6 @@ reference_ledger& queues() {
     static auto* const ledger = new reference_ledger;
     return *ledger;
 }
-
-/// The Khronos loader cuts this list in place, which would hide drivers from child processes.
-const char* const drivers_variable = "OCL_ICD_FILENAMES";
-const std::string all_drivers = std::getenv(drivers_variable) != nullptr ? std::getenv(drivers_variable) : "";
 
 std::atomic<int> calls_inside = 0;
 std::atomic<int> calls_overlapping = 0;
@@ -115,7 +118,8 @@ cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t bytes, void
     }
     cl_mem buffer = REAL(clCreateBuffer)(context, flags, bytes, host, status);
     if (pretended != nullptr && buffer != nullptr)
-        buffers().open(buffer, bytes);
+        buffers().open(buffer, bytes,
+                       (flags & CL_MEM_USE_HOST_PTR) != 0 ? reinterpret_cast<std::uintptr_t>(host) : 0);
     return buffer;
 }
 
@@ -205,6 +209,10 @@ int references_to(cl_command_queue queue) {
     return queues().add(queue, 0);
 }
 
+int overlapping_buffers() {
+    return buffers().overlaps;
+}
+
 int overlapping_calls() {
     return calls_overlapping;
 }
@@ -259,8 +267,6 @@ std::string contents_of(const std::filesystem::path& file) {
 int run_children(const std::string& test_case, int copies) {
     std::vector<std::string> words{"child", "--no-skip", "--minimal", "--test-case=" + test_case};
     const std::array<char*, 5> arguments{words[0].data(), words[1].data(), words[2].data(), words[3].data()};
-    if (!all_drivers.empty())
-        setenv(drivers_variable, all_drivers.c_str(), 1);
     std::vector<pid_t> children(copies);
     for (pid_t& child : children)
         REQUIRE(posix_spawn(&child, "/proc/self/exe", nullptr, nullptr, arguments.data(), environ) == 0);

@@ -37,6 +37,9 @@ struct pretence {
 /// The bytes of the buffers that were made under the latest pretence and have not been released.
 std::size_t allocated_bytes();
 
+/// How many of those buffers were made over host memory that another lay over.
+int overlapping_buffers();
+
 /// How many references this program, Fusel included, holds to an `own_queue`.
 int references_to(cl_command_queue queue);
 

@@ -1,6 +1,7 @@
 // Host memory of any layout, in and out.
 #include "driver.hpp"
 
+#include <algorithm>
 #include <numeric>
 #include <span>
 
@@ -77,6 +78,56 @@ TEST_CASE("borrowed memory is free again once its view is gone") {
     const fl::array<int> copy = fl::borrow(values) + 1;
     std::fill(values.rbegin(), values.rend(), 0);
     CHECK((fl::to_vector(copy) == std::vector<int>(values.size(), 4)));
+}
+
+TEST_CASE("a statement reads borrowed memory as it is then, at every size and on every device") {
+    pretence driver;
+    SUBCASE("on the device as it is") {}
+    SUBCASE("on a GPU") {
+        driver.answer(CL_DEVICE_TYPE, cl_device_type{CL_DEVICE_TYPE_GPU});
+    }
+    const fl::device_scope scope(fresh_device());
+    for (const int count : {1000, 100'000})
+        for (const int stride : {1, 3}) {
+            std::vector<int> host(std::size_t{3} * count, 1);
+            const auto v = fl::borrow(host, count, stride);
+            const auto early = 2 * v;
+            for (int round = 0; round < 3; ++round)
+                fl::to_host(2 * v, host, stride);
+            CHECK(std::ranges::count(host, 8) == count);
+            CHECK_ERROR(fl::stale_error, fl::eval(early), "written after");
+
+            const fl::array<int> before = 2 * v;
+            std::fill(host.rbegin(), host.rend(), 5);
+            const fl::array<int> after = 2 * v;
+            CHECK((fl::to_vector(before) == std::vector(count, 16)));
+            CHECK((fl::to_vector(after) == std::vector(count, 10)));
+        }
+}
+
+TEST_CASE("no two buffers lie over one range of the host") {
+    const pretence driver;
+    const fl::device_scope scope(fresh_device());
+    constexpr int count = 1 << 18;
+    std::vector<int> values = numbers(count + 1);
+    const auto low = fl::borrow(std::span(values).first(count));
+    const auto high = fl::borrow(std::span(values).last(count));
+    CHECK((fl::to_vector(high - low) == std::vector(count, 1)));
+    fl::to_host(high - low, std::span(values).last(count));
+    CHECK(std::ranges::count(values, 1) == count);
+
+    cl_mem own = clCreateBuffer(fl::opencl::context_of(), CL_MEM_USE_HOST_PTR, count * sizeof(int),
+                                values.data(), nullptr);
+    CHECK(fl::item(fl::sum(high - fl::opencl::wrap<const int>({own, count}))) == 1);
+    clReleaseMemObject(own);
+    CHECK(overlapping_buffers() == 0);
+}
+
+TEST_CASE("a sort and a part read borrowed memory") {
+    const std::vector<int> values = {5, 1, 4, 2};
+    const auto v = fl::borrow(values);
+    check(is(fl::sort(v), {1, 2, 4, 5}), is(v(inner), {1, 4}));
+    CHECK_ERROR(fl::error, fl::opencl::window_of(v), "borrowed", "from_host");
 }
 
 TEST_CASE("a layout that does not fit its range is refused") {

@@ -92,6 +92,55 @@ TEST_CASE("two wraps of one buffer, or of its sub-buffer, are known to overlap")
                                                   }).values);
 }
 
+TEST_CASE("one buffer that is wrapped as several types is known to overlap itself") {
+    constexpr int count = 100'000;
+    const buffer memory = counting_buffer(ocl::context_of(), count);
+    fl::view<int> x = ocl::wrap<int>({memory.get(), count});
+    fl::view<unsigned> y = ocl::wrap<unsigned>({memory.get(), count});
+    const auto before = y + 1;
+    x = fl::flip(y);
+    check(is(x, tabulate<int>(count, [](const dims& i) { return count - 1 - static_cast<int>(i[0]); })));
+    CHECK_ERROR(fl::stale_error, fl::eval(before), "written after");
+
+    fl::view<std::uint16_t> halves = ocl::wrap<std::uint16_t>({memory.get(), 2 * count});
+    x(slice(count / 2, {})) = halves(slice(count, count + count / 2));
+    check(is(x(slice(count / 2, {})), tabulate<int>(count / 2, [](const dims& i) {
+                 return i[0] % 2 == 0 ? count / 2 - 1 - static_cast<int>(i[0]) / 2 : 0;
+             })));
+    CHECK_ERROR(fl::error, fl::tie(x(1), halves(3)) = fl::bundle(0, 0), "overlap");
+    CHECK(cost_of([&] { x(1) = halves(4); }).launches == 1);
+}
+
+TEST_CASE("a move reaches a buffer that was handed out, and views on another device") {
+    fl::array<int> a = {1, 2, 3};
+    cl_mem handed = ocl::window_of(a).buffer;
+    a = fl::from_host(std::vector{4, 5, 6});
+    CHECK(read(ocl::queue_of(), handed, 3) == std::vector{4, 5, 6});
+
+    fl::array<int> b = {1, 2, 3};
+    const fl::view<int> all = b;
+    const fl::device other = fresh_device();
+    b = fl::to_device(a, other);
+    CHECK((fl::device_of(b) == other && fl::device_of(all) == other));
+    check(is(all, {4, 5, 6}));
+}
+
+TEST_CASE("a buffer over host memory must be aligned, and the only one there") {
+    pretence driver;
+    driver.answer(CL_DEVICE_TYPE, cl_device_type{CL_DEVICE_TYPE_GPU});
+    driver.answer(CL_DEVICE_HOST_UNIFIED_MEMORY, cl_bool{CL_TRUE});
+    const scoped_variable schedule("FUSEL_SCHEDULE", "gpu");
+    const fl::device_scope scope(fresh_device());
+    alignas(16) std::array<int, 16> host{};
+    const auto from = [&](int first) {
+        return buffer(clCreateBuffer(ocl::context_of(), CL_MEM_USE_HOST_PTR, 32, &host[first], nullptr));
+    };
+    CHECK_ERROR(fl::error, ocl::wrap<int>({from(1).get(), 8}), "not aligned to 16 bytes", "offset");
+    const auto front = ocl::wrap<int>({from(0).get(), 8});
+    CHECK_ERROR(fl::error, ocl::wrap<int>({from(4).get(), 8}), "same host memory");
+    CHECK(ocl::wrap<int>({from(8).get(), 8}).size() == 8);
+}
+
 TEST_CASE("an array whose buffer was handed out stays in it") {
     fl::array<int> a = {1, 2, 3};
     cl_mem handed = ocl::window_of(a).buffer;

@@ -1,6 +1,9 @@
 // What only a whole process shows: its start, its end, its locale, and the files that it is told to write.
 #include "driver.hpp"
 
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <clocale>
 #include <locale>
 #include <regex>
@@ -58,6 +61,33 @@ TEST_CASE("a process ends cleanly with a global array and kernels in flight") {
     for (const std::string ending : {"returns from main", "calls exit", "works in a thread on a lent queue",
                                      "computes in a static destructor"})
         CHECK_MESSAGE(run_children("child: " + ending, 2) == 0, ending);
+}
+
+TEST_CASE("a forked child can exit, and is refused the device") {
+    const fl::device lent = fresh_device();
+    static const fl::array<int> destroyed_at_exit = {1, 2, 3};
+    std::optional<fl::array<int>> last_of_its_device = fl::to_device(destroyed_at_exit, fresh_device());
+    leave_work_in_flight();
+    std::fflush(nullptr);
+    const pid_t child = fork();
+    if (child == 0) {
+        alarm(60); // ends a hang
+        last_of_its_device.reset();
+        const auto is_refused = [](const std::function<void()>& work) {
+            return message_of<fl::device_error>(work).find("forked") != std::string::npos;
+        };
+        const bool refused = is_refused([] { global += 1; }) && is_refused(fl::sync) &&
+                             is_refused([] { static_cast<void>(fl::item(global(0))); }) &&
+                             is_refused([] { static_cast<void>(fl::sort(global)); }) &&
+                             is_refused([] { const fl::array<int> made = {1}; }) &&
+                             is_refused([] { static_cast<void>(fl::list_devices()); }) &&
+                             is_refused([&] { static_cast<void>(fl::opencl::completion(lent)); });
+        std::exit(refused ? 0 : 1);
+    }
+    int status = -1;
+    REQUIRE(waitpid(child, &status, 0) == child);
+    CHECK(status == 0);
+    CHECK(fl::item(global(0)) == 20);
 }
 
 // CMakeLists.txt makes the locale.

@@ -264,6 +264,10 @@ std::vector<function> make_functions() {
             return remap(a, broadcasting(a.shape(), c["shape"].integers(), "broadcast_to")); }),
         lazy_function("reshape(a, shape, ...)", [](args c) {
             return reshape(c.array("a"), c["shape"].integers()); }),
+        {"reshape_view(a, shape, ...)", [](args c) {
+            if (c["a"].as<region>() == nullptr)
+                c["a"].refuse("an input, or a view of one", "reshape takes any expression");
+            return object{reshape_view(*c["a"].as<region>(), c["shape"].integers())}; }},
         lazy_function("ravel(a)", [](args c) { return reshape(c.array("a"), -1); }),
         lazy_function("concatenate(parts, axis=0)", [](args c) {
             return concatenate(parts_of(c), c["axis"].integer()); }),

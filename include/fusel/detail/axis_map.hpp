@@ -51,5 +51,7 @@ axis_map broadcasting(const dims& shape, const dims& to, const char* caller);
 
 region remap(const region& source, const axis_map& map);
 term remap(const term& source, const axis_map& map);
+/// The same elements in row-major order. Throws shape_error if no strides give them.
+region reshape_view(const region& source, const dims& shape);
 
 } // namespace fusel::detail

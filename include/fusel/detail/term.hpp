@@ -68,6 +68,18 @@ private:
 /// The number of elements. Throws shape_error if an extent is negative or the product overflows.
 std::int64_t element_count(const dims& shape);
 
+/// Names the user's line for the errors of all that this thread forces meanwhile. The outermost scope wins.
+class line_scope {
+public:
+    explicit line_scope(const std::source_location& where);
+    line_scope(const line_scope&) = delete;
+    line_scope& operator=(const line_scope&) = delete;
+    ~line_scope();
+
+private:
+    std::source_location outer_;
+};
+
 /// One output of a statement.
 struct assignment {
     region* target;
@@ -80,6 +92,10 @@ struct assignment {
 /// Enqueues a statement. `where` is the user's line that forces it, if that is known.
 void assign(std::span<assignment> statement, const std::source_location& where = {});
 void assign(region& target, term value, bool takes_shape, const std::source_location& where = {});
+/// `a = std::move(b)`, for two whole arrays.
+void move_into(region& target, region source);
+/// Tells the storage of `window` that it has gained or lost a view.
+void count_view(const region& window, int change) noexcept;
 /// The plan and source that `assign` would run.
 std::string describe(std::span<assignment> statement);
 
@@ -87,7 +103,7 @@ std::string describe(std::span<assignment> statement);
 region evaluate(const term& value, const std::source_location& where = {});
 /// A new row-major array with a copy of `count` host elements.
 region upload(dtype type, const dims& shape, const void* data, std::size_t count);
-/// Strided elements within `count` of the host's, shared where the device can, else copied.
+/// Strided elements within `count` of the host's, which each statement reads anew.
 region borrow(dtype type, const dims& shape, const std::optional<dims>& strides, const void* data,
               std::size_t count, const char* caller);
 /// Waits for `value` and copies it, row-major, to `count` host elements.

@@ -1,0 +1,15 @@
+// The line of the user's program that forces a statement. A `line_scope` sets it.
+#pragma once
+
+#include <source_location>
+#include <string>
+
+namespace fusel::detail {
+
+/// Its `line()` is 0 if none is known.
+const std::source_location& current_line();
+
+/// The end of a message: ", in the statement at main.cpp:12", or nothing.
+std::string in_statement_at(const std::source_location& where = current_line());
+
+} // namespace fusel::detail

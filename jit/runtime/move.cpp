@@ -1,0 +1,44 @@
+// Moving one array into another. Without views nothing can tell the target's old storage from its new one;
+// with views, the elements go to the storage that they look at.
+#include "runtime/storage.hpp"
+
+namespace fusel::detail {
+namespace {
+
+bool is_unshared(const region& elements) {
+    return elements.memory.use_count() == 1 && !elements.memory->exposed;
+}
+
+/// Returns false if the target's storage cannot hold elements that live where these do.
+bool moved_under_views(region& target, const region& source) {
+    storage& kept = *target.memory;
+    const bool is_split = source.memory->split != nullptr;
+    if (is_split != (kept.split != nullptr))
+        return false;
+    if (!kept.exposed && is_unshared(source))
+        kept.exchange_elements(*source.memory);
+    else if (is_split) // a copy would be collective, and other ranks may have no views
+        return false;
+    else if (kept.owner == source.memory->owner)
+        assign(target, source, false);
+    else if (!kept.exposed)
+        kept.exchange_elements(*evaluate(source).memory);
+    else
+        return false;
+    source.memory->left_behind = true;
+    return true;
+}
+
+} // namespace
+
+void move_into(region& target, region source) {
+    if (storage* const old = target.memory.get()) {
+        if (target.shape == source.shape && (old->views != 0 || old->exposed) &&
+            moved_under_views(target, source))
+            return;
+        old->left_behind = true;
+    }
+    target = std::move(source);
+}
+
+} // namespace fusel::detail
