@@ -78,6 +78,8 @@ cell position_of_best(op beats, const row& elements) {
 
 /// As in NumPy, NaN counts as the `worst` value, so it can tie with an infinity.
 cell position_of_best_number(op beats, row elements, real worst) {
+    if (std::ranges::all_of(elements, &cell::is_nan)) // an error, like a bad index
+        return unknown(dtype::i64);
     std::ranges::replace_if(elements, &cell::is_nan, exactly(elements[0].type, worst));
     return position_of_best(beats, elements);
 }

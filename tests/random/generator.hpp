@@ -150,6 +150,8 @@ value reduce(generator& g, const reducible& what);
 value reduce(generator& g, fusel::detail::reduction which, const reducible& what);
 value accumulate(generator& g, fusel::detail::reduction which, const value& source,
                  oracle::optional_axis axis);
+/// `nanargmin` or `nanargmax` with a row of NaN alone, which is reported as a bad index is.
+value position_among_nan(generator& g);
 
 attempt reduced(generator& g, const dims& shape, int depth);
 attempt reduced_twice(generator& g, const dims& shape, int depth);

@@ -128,6 +128,20 @@ value accumulate(generator& g, reduction which, const value& source, oracle::opt
                       fd::accumulate(which, source.term, given), accumulate(which, source.expected, axis));
 }
 
+value position_among_nan(generator& g) {
+    const dims shape = g.sizes.block(g.d, 1 + g.d.below(3));
+    const dims axes = g.d.below(shape.size());
+    const reduction which = g.d.pick({nanargmin, nanargmax});
+    oracle::array data = random_array(g.data, random_floating_type(g.d), shape, flavour::hostile);
+    const auto rows = oracle::rows_of(shape, axes);
+    for (const std::size_t position : g.data.pick(rows))
+        data.cells[position] = oracle::exactly(data.type, oracle::not_a_number);
+    const value source = g.p.read(stored(g, data));
+    const fd::reduce_options options{.axes = axes};
+    return g.p.record(fmt::format("{}({}{})", name_of(which), source.name, text_of(options)),
+                      fd::reduce(which, source.term, options), reduce(which, data, axes, false, 0), true);
+}
+
 attempt reduced(generator& g, const dims& shape, int depth) {
     const auto what = reducible_to(g, shape, depth);
     return what ? reduce(g, *what) : attempt();

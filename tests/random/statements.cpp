@@ -114,7 +114,8 @@ std::vector<output> assignment(generator& g) {
 
 void write_anything(generator& g) {
     if (g.d.chance(4))
-        g.p.run({into_new_array(g, faulty(g, random_depth(g.d)))}, true);
+        g.p.run({into_new_array(g, g.d.chance(80) ? faulty(g, random_depth(g.d)) : position_among_nan(g))},
+                true);
     else
         g.p.run(g.d.chance(6) ? search(g) : g.d.chance(50) ? assignment(g) : evaluation(g));
 }

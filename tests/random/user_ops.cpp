@@ -43,6 +43,7 @@ user_op define(std::string_view name, std::vector<value> elements, std::vector<c
         fmt::format("{}({})", name, to_string(captured)), std::move(elements), std::move(start), {}, {}};
     std::vector<fd::term> arguments;
     for (const cell& first : result.start) {
+        result.text += ", start=" + to_string(first);
         result.traced.start.push_back(fd::cast(to_scalar(first), first.type));
         arguments.push_back(result.traced.add_argument(first.type));
     }
@@ -68,20 +69,24 @@ value integers_from(generator& g, const value& source) {
     return is_integer(source.type()) ? source : cast(g, source, random_integer_type(g.d));
 }
 
+/// Seldom an identity, since it counts once.
+cell any_start(generator& g, dtype type) {
+    return random_cell(g.data, type, g.data.pick({flavour::small, flavour::precise}));
+}
+
 // Associative ops, all exact.
 
 user_op commutative(generator& g, const value& source) {
     const value x = integers_from(g, source);
     const op operation = g.d.pick({op::add, op::bitwise_xor, op::maximum});
-    const cell identity =
-        exactly(x.type(), operation == op::maximum ? oracle::limits_of(x.type()).lowest : 0);
-    return define(name_of(operation), {x}, {identity}, identity,
+    const cell start = any_start(g, x.type());
+    return define(name_of(operation), {x}, {start}, start,
                   [=](const auto& v) { return std::vector{apply(operation, v[0], v[1])}; });
 }
 
 user_op last_other_than(generator& g, const value& source) {
     const cell skipped = exactly(source.type(), source.type() == dtype::b8 ? 1 : g.data.between(1, 4));
-    return define("last_other_than", {source}, {skipped}, skipped, [](const auto& v) {
+    return define("last_other_than", {source}, {any_start(g, source.type())}, skipped, [](const auto& v) {
         return std::vector{select(apply(op::not_equal, v[1], v[2]), v[1], v[0])};
     });
 }
@@ -92,9 +97,10 @@ user_op composition(generator& g, const value& source) {
     const cell one = exactly(offsets.type(), 1);
     const value slopes =
         apply(g, op::bitwise_or, cast(g, leaf(g, source.shape()), offsets.type()), weak(one));
-    return define("compose", {slopes, offsets}, {one, exactly(offsets.type(), 0)}, one, [](const auto& v) {
-        return std::vector{apply(op::multiply, v[0], v[2]), multiply_add(v[1], v[2], v[3])};
-    });
+    return define("compose", {slopes, offsets}, {any_start(g, one.type), any_start(g, one.type)}, one,
+                  [](const auto& v) {
+                      return std::vector{apply(op::multiply, v[0], v[2]), multiply_add(v[1], v[2], v[3])};
+                  });
 }
 
 /// A sum that starts again at each flag: accumulators of unlike sizes that do not commute.
@@ -102,9 +108,11 @@ user_op segmented_sum(generator& g, const value& source) {
     const value x = integers_from(g, source);
     const value flags = apply(g, op::equal, leaf(g, source.shape()), weak(oracle::truth(true)));
     const cell zero = exactly(x.type(), 0);
-    return define("segmented_sum", {flags, x}, {oracle::truth(false), zero}, zero, [](const auto& v) {
-        return std::vector{apply(op::logical_or, v[0], v[2]), select(v[2], v[3], apply(op::add, v[1], v[3]))};
-    });
+    return define("segmented_sum", {flags, x}, {any_start(g, dtype::b8), any_start(g, x.type())}, zero,
+                  [](const auto& v) {
+                      return std::vector{apply(op::logical_or, v[0], v[2]),
+                                         select(v[2], v[3], apply(op::add, v[1], v[3]))};
+                  });
 }
 
 user_op associative(generator& g, const value& source) {
