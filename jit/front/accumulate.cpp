@@ -193,7 +193,8 @@ private:
         return totals;
     }
 
-    /// One more state says whether the others hold anything yet, which gives any op an identity.
+    /// One more state says whether the others hold anything yet, which gives any op an identity. It is
+    /// an integer, since PoCL is not shown that a bool is constant, and would test it at every step.
     [[nodiscard]] std::vector<term> from_nothing() const {
         const std::size_t count = step.size();
         std::vector<term> sides;
@@ -202,16 +203,16 @@ private:
         for (term& flag : has) {
             for (const term& state : start)
                 sides.push_back(placeholder(position++, state.type()));
-            flag = placeholder(position++, dtype::b8);
+            flag = placeholder(position++, dtype::i32);
         }
         std::vector<term> merge = applied(step, sides);
         for (std::size_t i = 0; i < count; ++i)
             merge[i] = select(has[0], select(has[1], merge[i], sides[i]), sides[count + i]);
         merge.push_back(has[0] | has[1]);
         std::vector<term> present = elements;
-        present.push_back(full(elements[0].shape(), make_constant(true), dtype::b8));
+        present.push_back(full(elements[0].shape(), make_constant(1), dtype::i32));
         std::vector<term> nothing = start;
-        nothing.push_back(make_constant(false));
+        nothing.push_back(make_constant(0));
 
         const std::vector<term> totals = make_accumulation(how, {present, nothing, merge, merge, {}});
         std::vector<term> results = after_start(std::span(totals).first(count));
