@@ -71,6 +71,8 @@ TEST_CASE("text gives the cache keys of the same statement in C++") {
             bundle(a, b), bundle(0.0, 0),
             [](auto s, auto v) { return bundle(get<0>(s) + get<0>(v) * get<1>(v), get<1>(s) + 1); }, 1)));
     check_like_cpp("b[1:] += b[:-1]", dump(b(slice(1, {})), b(slice(1, {})) + b(slice(-1))));
+    check_like_cpp("reshape_view(a, {3, 8})(1) += 1",
+                   dump(reshape_view(a, {3, 8})(1), reshape_view(a, {3, 8})(1) + 1));
     check_like_cpp("a = a.T", dump(a, transpose(a)));
     check_like_cpp("b[i] = 0", dump(b, put(b, i, 0, 0)));
     check_like_cpp("tie(b, a(0)) = bundle(a(1), b)", dump(fusel::tie(b, a(0)), bundle(a(1), b)));

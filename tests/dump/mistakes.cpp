@@ -51,6 +51,7 @@ TEST_CASE("a mistake names its cause") {
         {"take(a, i, mode='warp')", "did you mean 'wrap'?"},
         {"take(a, b)", "must be integers"},
         {"take(a, [[1], [2, 3]])", "ragged"},
+        {"reshape_view(a + 1, -1)", "a view of one"},
         {"a[i, i]", "only ':'"},
         {"i = b", "cast(..., i32)"},
         {"a[0] = b", "does not broadcast"},
