@@ -3,7 +3,7 @@ cmake_minimum_required(VERSION 3.25)
 
 # These move data, adapt other libraries or concern the process. Every other header, a new one too, holds operations.
 set(other_headers device eigen fmt host mpi npy odeint opencl print runtime shape)
-set(other_functions eval)
+set(other_functions eval expr) # the latter is a deduction guide
 
 execute_process(COMMAND ${TOOL} --functions OUTPUT_VARIABLE listing COMMAND_ERROR_IS_FATAL ANY)
 
@@ -19,9 +19,9 @@ foreach(header IN LISTS headers)
     string(REGEX REPLACE "\n(#define|template|concept|inline constexpr)[^\n]*" "" text "${text}")
     string(REGEX REPLACE "[][;]" "" text "${text}") # they mean something in a CMake list
 
-    # A function at namespace scope, or a row of a macro that makes one.
-    string(REGEX MATCHALL "\n[a-z][^\n(]* [a-z_0-9]+\\(" declared "${text}")
-    list(TRANSFORM declared REPLACE ".* ([a-z_0-9]+)\\($" "\\1")
+    # A function at namespace scope, whose type may have a line to itself, or a row of a macro that makes one.
+    string(REGEX MATCHALL "\n([a-z][^\n(]* )?[a-z_0-9]+\\(" declared "${text}")
+    list(TRANSFORM declared REPLACE ".*[ \n]([a-z_0-9]+)\\($" "\\1")
     string(REGEX MATCHALL "FUSEL_(FUNCTION|REDUCTION|RUNNING|TRANSFORM|DEFINE_[12])\\([^,)]+" generated "${text}")
     list(TRANSFORM generated REPLACE ".*\\(" "")
     list(APPEND operations ${declared} ${generated})
