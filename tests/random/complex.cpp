@@ -117,9 +117,9 @@ complex_value chosen_by_mask(generator& g, const dims& shape, dtype type, int de
 
 /// By `roll`, `take`, `put`, `scatter_add` or `cumsum`.
 complex_value along_an_axis(generator& g, const dims& shape, dtype type, int depth) {
-    const complex_value z = complex_expression(g, shape, type, depth);
     if (shape.empty() || oracle::size_of(shape) == 0)
-        return z;
+        return of_two(g, shape, type, depth);
+    const complex_value z = complex_expression(g, shape, type, depth);
     const std::size_t axis = g.d.below(shape.size());
     const fd::index_options options{.axis = spelled(g.d, axis, shape.size())};
     const auto done = [&](const std::string& call, const fd::term& term, auto in_oracle) {
