@@ -120,6 +120,13 @@ TEST_CASE("a variance has the same bits on every rank and in every run") {
     CHECK(variance == doctest::Approx(expected).epsilon(1e-12));
 }
 
+TEST_CASE("the start value of a reduce counts once, and not on every rank") {
+    const mpi::communicator world(MPI_COMM_WORLD);
+    const fl::array<int> ones = mpi::split(fl::ones<int>(100), world);
+    CHECK(fl::item(fl::reduce(ones, 10, [](auto a, auto b) { return a + b; })) == 110);
+    CHECK(fl::item(fl::reduce(ones, 10, [](auto a, auto b) { return a - (-b); })) == 110);
+}
+
 TEST_CASE("a rank may have no rows") {
     const mpi::communicator world(MPI_COMM_WORLD);
     matrix m(world, 2, 4);
