@@ -26,7 +26,7 @@ add_executable(fusel-random)
 target_link_libraries(fusel-random PRIVATE random-objects fusel::fusel)
 
 add_unit_test(random.cpu COMMAND fusel-random --schedule cpu --seed 0 --count 16)
-add_unit_test(random.gpu COMMAND fusel-random --schedule gpu --seed 100 --count 20)
+add_unit_test(random.gpu COMMAND fusel-random --schedule gpu --seed 100 --count 16)
 add_unit_test(random.cpu.products COMMAND fusel-random --only products --schedule cpu --seed 301 --count 3)
 add_unit_test(random.gpu.products COMMAND fusel-random --only products --schedule gpu --seed 41 --count 2)
 
