@@ -140,7 +140,9 @@ cl::Buffer buffer_over(const host_bytes& claimed, const engine& on, cl_mem_flags
 
 host_loan::host_loan(const storage& borrowed, std::span<const node* const> loads) : on_(*borrowed.owner) {
     const auto& [elements, shareable, is_packed] = *borrowed.borrowed;
-    if (shareable && (in_place_ = host_claim(*shareable))) {
+    if (shareable)
+        in_place_ = host_claim(*shareable);
+    if (in_place_) {
         buffer_ = pooled_buffer(buffer_over(*shareable, on_, CL_MEM_READ_ONLY));
         return;
     }

@@ -13,12 +13,12 @@ bool is_unshared(const region& elements) {
 bool moved_under_views(region& target, const region& source) {
     storage& kept = *target.memory;
     const bool is_split = source.memory->split != nullptr;
-    if (is_split != (kept.split != nullptr))
+    const bool can_exchange = !kept.exposed && is_unshared(source);
+    // A copy of a split array would be collective, and other ranks may have no views.
+    if (is_split != (kept.split != nullptr) || (is_split && !can_exchange))
         return false;
-    if (!kept.exposed && is_unshared(source))
+    if (can_exchange)
         kept.exchange_elements(*source.memory);
-    else if (is_split) // a copy would be collective, and other ranks may have no views
-        return false;
     else if (kept.owner == source.memory->owner)
         assign(target, source, false);
     else if (!kept.exposed)

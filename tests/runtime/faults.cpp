@@ -17,7 +17,7 @@ struct mistakes {
     fl::expr<int> bad = fl::take(source, indices);
     fl::expr<int> stale = [] {
         fl::array<int> overwritten = {1, 2, 3};
-        const fl::expr<int> before = overwritten;
+        fl::expr<int> before = overwritten;
         overwritten = {4, 5, 6};
         return before;
     }();
