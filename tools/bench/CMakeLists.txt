@@ -10,16 +10,18 @@ add_executable(fusel-bench
     rows.cpp
     sizes.cpp
     startup.cpp
+    statements.cpp
     table.cpp
     timing.cpp
+    trial.cpp
     workloads.cpp)
 target_include_directories(fusel-bench SYSTEM PRIVATE ${OPENCL_CLHPP_INCLUDE_DIR})
 target_include_directories(fusel-bench PRIVATE ${PROJECT_SOURCE_DIR}/examples)
-target_link_libraries(fusel-bench PRIVATE fusel::fusel CLI11::CLI11 fmt::fmt OpenCL::OpenCL)
+target_link_libraries(fusel-bench PRIVATE fusel::fusel CLI11::CLI11 fmt::fmt OpenCL::OpenCL Threads::Threads)
 target_compile_definitions(fusel-bench PRIVATE FUSEL_SOURCE_DIR="${PROJECT_SOURCE_DIR}" FUSEL_BOOST_DIR="${Boost_INCLUDE_DIRS}")
 set_target_properties(fusel-bench PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 # The workloads are compiled as a user's file would be, with nothing around them.
-set_source_files_properties(ports.cpp workloads.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(ports.cpp statements.cpp workloads.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # `fusel-bench --compile-time` compiles this file itself; building it here keeps it valid.
 add_library(fusel-fifty-statements OBJECT fifty_statements.cpp)
@@ -38,10 +40,13 @@ if(FUSEL_BUILD_TESTS)
         execute_process(COMMAND ${Python3_EXECUTABLE} -c "import numpy" RESULT_VARIABLE numpy_missing ERROR_QUIET)
     endif()
     if(Python3_FOUND AND NOT numpy_missing)
-        add_test(NAME bench.npbench
-                 COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/compare.py
-                         --fusel $<TARGET_FILE:fusel-bench> --suite npbench --size tiny --check)
+        set(check ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/compare.py
+                  --fusel $<TARGET_FILE:fusel-bench> --size tiny --check)
+        add_test(NAME bench.npbench COMMAND ${check} --suite npbench)
+        # A row takes a second to build. These have every kind of input and result between them.
+        add_test(NAME bench.statements
+                 COMMAND ${check} --suite statements ycbcr_u8 rmsnorm_f16 row_scatter sparse_rows residual)
     else()
-        message(WARNING "Skipping bench.npbench: set Python3_EXECUTABLE to a Python with NumPy")
+        message(WARNING "Skipping bench.npbench and bench.statements: set Python3_EXECUTABLE to a Python with NumPy")
     endif()
 endif()

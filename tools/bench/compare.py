@@ -8,10 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from cases import SIZES, SUITES
-from peers import CPU_PEERS, GPU_PEERS, VENDOR_PEERS
+from peers import COMPILERS, CPU_PEERS, GPU_PEERS, VENDOR_PEERS
+from peers.trial import require_sums
 from report import draw_chart, failures, table
 from results import Results
-from runner import run_fusel, run_peers, run_ports
+from runner import STATEMENTS, run_fusel, run_peers, run_ports, run_statements
+
+SUITE_ROWS = {"statements": list(STATEMENTS)} | {name: list(cases) for name, cases in SUITES.items()}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -21,8 +24,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--fusel", type=Path, metavar="BINARY", help="the fusel-bench to run")
     parser.add_argument(
         "--suite",
-        choices=SUITES,
-        help="instead of the single statements: the NPBench ports, or matmul, sort and FFT",
+        choices=SUITE_ROWS,
+        help="instead of the 19 rows: other statements, the NPBench ports, or matmul, sort and FFT",
     )
     parser.add_argument("--size", choices=SIZES, help="the sizes of a suite (default: those for the device)")
     parser.add_argument("--check", action="store_true", help="only compare a suite's results with NumPy's")
@@ -57,7 +60,7 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("--check needs --fusel")
     if arguments.suite and arguments.scale != 1:
         parser.error("a suite takes --size, and not --scale")
-    if arguments.suite and (unknown := set(arguments.rows) - set(SUITES[arguments.suite])):
+    if arguments.suite and (unknown := set(arguments.rows) - set(SUITE_ROWS[arguments.suite])):
         parser.error(f"{arguments.suite} has no row {', '.join(sorted(unknown))}")
     for path in (arguments.fusel, arguments.load):
         if path and not path.is_file():
@@ -69,9 +72,21 @@ def measure_fusel(arguments: argparse.Namespace, scratch: Path) -> Results:
     """Run the chosen rows. The files of a suite stay in `scratch`, for the peers."""
     if not arguments.suite:
         return run_fusel(arguments.fusel, arguments.rows, arguments.scale)
+    if arguments.suite == "statements":
+        return run_statements(arguments.fusel, arguments.rows, arguments.size, timed=not arguments.check)
     return run_ports(
         arguments.fusel, arguments.suite, arguments.rows, arguments.size, scratch, timed=not arguments.check
     )
+
+
+def reject_changed(results: Results, saved: Results) -> None:
+    """Fail each statement whose results are no longer those that the peers were checked against."""
+    for row, line in results.fusel.items():
+        if "checksums" in line and "checksums" in saved.fusel.get(row, {}):
+            try:
+                require_sums([total for total, _ in line["checksums"]], saved.fusel[row])
+            except ValueError as error:
+                results.fusel[row] = {"size": line["size"], "error": str(error)}
 
 
 def obtain(arguments: argparse.Namespace, scratch: Path) -> Results:
@@ -87,11 +102,14 @@ def obtain(arguments: argparse.Namespace, scratch: Path) -> Results:
         saved = Results.load(arguments.load)
         if (saved.device["name"], saved.sizes) != (results.device["name"], results.sizes):
             sys.exit(f"{arguments.load} was measured on another device or at other sizes")
+        reject_changed(results, saved)
         return replace(results, peers=saved.peers, versions=saved.versions, same_run=False)
 
-    available = GPU_PEERS if results.device["type"] == "gpu" else CPU_PEERS
+    available: tuple[str, ...] = GPU_PEERS if results.device["type"] == "gpu" else CPU_PEERS
+    if arguments.suite == "statements":
+        available = COMPILERS
     if misplaced := set(arguments.peer or ()) - set(available):
-        sys.exit(f"{', '.join(sorted(misplaced))}: not a peer on a {results.device['type'].upper()}")
+        sys.exit(f"{', '.join(sorted(misplaced))}: the peers here are {', '.join(available)}")
     wanted = arguments.peer or (VENDOR_PEERS if arguments.suite == "vendor" else available)
     run_peers(
         results, [peer for peer in available if peer in wanted], scratch, arguments.timeout, arguments.save

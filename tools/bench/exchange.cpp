@@ -137,7 +137,8 @@ int MPI_Iallreduce(const void* in, void* out, int count, MPI_Datatype type, MPI_
 }
 
 int main(int argc, char** argv) {
-    MPI_Init(&argc, &argv);
+    int provided = 0;
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
     measure(argc > 1 ? std::stod(argv[1]) : 1);
     MPI_Finalize();
 }

@@ -1,14 +1,17 @@
 // fusel-bench: times Fusel's workloads on the current device. compare.py sets them beside other libraries.
 #include "modes.hpp"
 #include "sizes.hpp"
+#include "trial.hpp"
 #include "workload.hpp"
 
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <exception>
 #include <string>
+#include <thread>
 #include <vector>
 
 namespace {
@@ -26,6 +29,8 @@ int run(int argc, char** argv) {
     bench::options chosen;
     chosen.rows = names_of(bench::all_rows());
     chosen.variants = names_of(bench::sweep_variants);
+    chosen.statements = names_of(bench::all_statements());
+    chosen.jobs = std::clamp(static_cast<int>(std::thread::hardware_concurrency()), 1, 16);
     std::string probe;
 
     CLI::App app("Checks and times Fusel's workloads on the device that FUSEL_DEVICE selects.",
@@ -36,6 +41,10 @@ int run(int argc, char** argv) {
     app.add_option("--scale", chosen.scale, "Multiply the work by this, for a quick run")
         ->check(CLI::Range(1e-6, 100.0));
     app.add_flag("--no-check{false}", chosen.check, "Do not compare results with the host's");
+    app.add_flag("--no-time{false}", chosen.time, "Run each port or statement once, and do not time it");
+    app.add_option("--jobs", chosen.jobs, "The processes that build the statements' kernels beforehand")
+        ->check(CLI::Range(1, 256))
+        ->capture_default_str();
     app.add_option("--probe", probe)->check(CLI::IsMember({"inputs", "call"}))->group("");
 
     const auto mode = [&](const char* name, const char* description) {
@@ -59,14 +68,21 @@ int run(int argc, char** argv) {
     app.add_option("--compiler", chosen.compiler, "The compiler to time")
         ->capture_default_str()
         ->needs(compile_time);
+    app.fallthrough();
     auto* ports = app.add_subcommand("ports", "Run ports of NPBench on the arguments that compare.py wrote");
     ports->add_option("folders", chosen.folders, "Each is named after its port, and receives the results")
         ->check(CLI::ExistingDirectory);
-    ports->add_flag("--no-time{false}", chosen.time, "Only write the results");
+    auto* statements = app.add_subcommand("statements", "Time ordinary statements from several fields");
+    statements->add_option("names", chosen.statements, "The statements to run (default: all)")
+        ->check(CLI::IsMember(chosen.statements));
+    statements->add_option("--size", chosen.size, "The sizes (default: those for the device)")
+        ->check(CLI::IsMember({"tiny", "cpu", "gpu"}));
     CLI11_PARSE(app, argc, argv)
 
     if (*ports)
         return bench::report_ports(chosen) ? 0 : 1;
+    if (*statements)
+        return bench::report_statements(chosen) ? 0 : 1;
     if (!probe.empty()) {
         bench::probe_first_result(chosen, probe == "call");
         return 0;

@@ -14,6 +14,9 @@ struct options {
     std::vector<std::string> rows;
     std::vector<std::string> variants;
     std::vector<std::string> folders;
+    std::vector<std::string> statements;
+    std::string size; ///< of the statements; if empty, that for the device
+    int jobs = 1;
     double scale = 1;
     bool json = false;
     bool check = true;
@@ -33,6 +36,9 @@ void dump_rows(const options& chosen);
 
 // ports.cpp
 [[nodiscard]] bool report_ports(const options& chosen);
+
+// trial.cpp
+[[nodiscard]] bool report_statements(const options& chosen);
 
 // host_costs.cpp
 void report_overhead(const options& chosen);

@@ -13,6 +13,7 @@
 #include <iterator>
 #include <stdexcept>
 #include <system_error>
+#include <thread>
 
 namespace bench {
 
@@ -39,6 +40,22 @@ std::string run_process(std::vector<std::string> arguments) {
         throw std::runtime_error(fmt::format("`{}` failed", fmt::join(arguments, " ")));
     std::ifstream file(output);
     return {std::istreambuf_iterator<char>(file), {}};
+}
+
+void fill_kernel_cache(const std::vector<std::vector<std::string>>& shares) {
+    if (shares.size() < 2)
+        return;
+    std::vector<std::jthread> waiting;
+    for (std::vector<std::string> arguments : shares) {
+        arguments.insert(arguments.begin(), std::filesystem::read_symlink("/proc/self/exe"));
+        waiting.emplace_back([arguments] {
+            try {
+                run_process(arguments);
+            } catch (const std::exception& failure) {
+                fmt::print(stderr, "while building kernels: {}\n", failure.what());
+            }
+        });
+    }
 }
 
 temporary_directory::temporary_directory() {

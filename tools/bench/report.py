@@ -49,14 +49,23 @@ def table(results: Results) -> str:
     ratios = {"ratio": results.ratios()}
     if sized and against_numpy(results):
         ratios["to NumPy"] = results.ratios("NumPy")
+    counted = "statements" in results.sizes
     body = []
     for row, ours in results.fusel.items():
         peers = results.peer_seconds(row)
         times = [results.fusel_seconds(row), *map(peers.get, results.peers)]
         cells = [row, ours["size"]] if sized else [row]
+        cells += [str(ours.get("launches", "-"))] if counted else []
         cells += ["-" if seconds is None else number(seconds * per_second) for seconds in times]
         body.append(cells + [f"{column[row]:.2f}x" if row in column else "-" for column in ratios.values()])
-    header = ["workload", *(["size"] if sized else []), "Fusel", *results.peers, *ratios]
+    header = [
+        "workload",
+        *(["size"] if sized else []),
+        *(["launches"] if counted else []),
+        "Fusel",
+        *results.peers,
+        *ratios,
+    ]
     widths = [max(map(len, column)) for column in zip(header, *body, strict=True)]
 
     def line(cells: list[str]) -> str:

@@ -24,7 +24,7 @@ class Results:
     """Everything that a table or a chart is drawn from."""
 
     # These three are lines of `fusel-bench --json`; the last has one for each row.
-    # Ports have no line of sizes, and `sizes["ports"]` names theirs.
+    # A suite has no line of sizes, and `sizes["ports"]` or `sizes["statements"]` names its own.
     device: dict[str, Any]
     sizes: dict[str, Any]
     fusel: dict[str, dict[str, Any]]

@@ -20,10 +20,16 @@ from peers.closeness import outputs
 from peers.dialect import NumPyDialect
 from peers.folder import Folder
 from peers.ports import plain_ports
+from peers.statements import plain_statements
+from peers.trial import check_result, input_maker
 from results import PeerResult, Results
 
+STATEMENTS = plain_statements(NumPyDialect())
 
-def bench_lines(binary: Path, *arguments: str) -> defaultdict[str, list[dict[str, Any]]]:
+
+def bench_lines(
+    binary: Path, *arguments: str, may_crash: bool = False
+) -> defaultdict[str, list[dict[str, Any]]]:
     """Run fusel-bench, and return its lines by kind."""
     command = [str(binary.resolve()), "--json", *arguments]
     finished = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
@@ -31,7 +37,7 @@ def bench_lines(binary: Path, *arguments: str) -> defaultdict[str, list[dict[str
     for line in map(json.loads, finished.stdout.splitlines()):
         lines[line.pop("kind")].append(line)
     # A row that fails is reported in its line; a crash leaves rows out, and would flatter the mean.
-    if finished.returncode not in (0, 1) or not lines["device"]:
+    if (finished.returncode not in (0, 1) and not may_crash) or not lines["device"]:
         sys.exit(f"{binary} ended with status {finished.returncode}")
     return lines
 
@@ -74,6 +80,28 @@ def run_ports(
     return Results(device, {"ports": size}, rows)
 
 
+def run_statements(binary: Path, names: Sequence[str], size: str | None, *, timed: bool) -> Results:
+    """Run Fusel on statements. Unless they are timed, and so go on to the peers, NumPy checks them."""
+    options = [*(["--size", size] if size else []), *([] if timed else ["--no-time"])]
+    rows: dict[str, dict[str, Any]] = {}
+    while left := [name for name in names or STATEMENTS if name not in rows]:
+        lines = bench_lines(binary, "statements", *options, *left, may_crash=True)
+        rows |= {line["name"]: line for line in lines["row"]}
+        if len(lines["row"]) < len(left):
+            rows[left[len(lines["row"])]] = {"error": "its process crashed"}
+
+    d = NumPyDialect()
+    for name, line in rows.items():
+        line.setdefault("size", "")
+        if not timed and "error" not in line:
+            try:
+                check_result(d, line, STATEMENTS[name](*input_maker(d, line)()))
+            except ValueError as error:
+                line["error"] = str(error)
+    device = lines["device"][0]
+    return Results(device, {"statements": size or device["type"]}, rows)
+
+
 class Worker:
     """A `python -m peers` process."""
 
@@ -84,9 +112,12 @@ class Worker:
         self.timeout = timeout
         self.ending = ""
         device = ["--gpu"] if results.device["type"] == "gpu" else []
-        source = (
-            ["--ports", str(root)] if "ports" in results.sizes else ["--sizes", json.dumps(results.sizes)]
-        )
+        if "ports" in results.sizes:
+            source = ["--ports", str(root)]
+        elif "statements" in results.sizes:
+            source = ["--statements", json.dumps({row: results.fusel[row] for row in rows})]
+        else:
+            source = ["--sizes", json.dumps(results.sizes)]
         self.process = subprocess.Popen(
             [sys.executable, "-m", "peers", *device, *source, peer, *rows],
             cwd=Path(__file__).parent,
@@ -137,9 +168,18 @@ def run_peers(
     """Add the peers' times for the rows of `results`, saving as they come in. Ports are under `root`."""
     rows = list(results.fusel)
     # Compiling is serial within a process, so spare cores get a share of the rows.
-    shares = min(2 if (os.cpu_count() or 1) >= 4 * len(peers) else 1, len(rows))
+    cores = min(len(os.sched_getaffinity(0)), 16)
+    shares = dict.fromkeys(peers, 2 if cores >= 4 * len(peers) else 1)
+    if "statements" in results.sizes:
+        rows = [row for row in rows if "inputs" in results.fusel[row]]
+        # JAX compiles sooner, and each of its processes keeps the device memory that it has used.
+        shares = {peer: max(1, cores // 4 if peer == "JAX" else cores * 2 // 3) for peer in peers}
     start = time.monotonic()
-    workers = [Worker(peer, rows[i::shares], results, root, timeout) for peer in peers for i in range(shares)]
+    workers = [
+        Worker(peer, rows[i :: shares[peer]], results, root, timeout)
+        for peer in peers
+        for i in range(min(shares[peer], len(rows)))
+    ]
 
     def progress(what: str) -> None:
         print(f"{time.monotonic() - start:5.0f} s  {what}", file=sys.stderr, flush=True)
@@ -149,7 +189,7 @@ def run_peers(
         progress(f"{worker.peer}: {'checked' if worker.process.poll() is None else 'ended early'}")
 
     try:
-        with ThreadPoolExecutor(len(workers)) as pool:
+        with ThreadPoolExecutor(max(1, len(workers))) as pool:
             list(pool.map(prepare, workers))
         for worker in workers:
             worker.measure()

@@ -15,6 +15,8 @@ std::string as_json(const cell& value) {
         return std::to_string(*integer);
     if (const auto* number = std::get_if<double>(&value))
         return std::isfinite(*number) ? fmt::format("{}", *number) : "null";
+    if (const auto* json = std::get_if<json_text>(&value))
+        return json->text;
     std::string quoted = "\"";
     for (const char c : std::get<std::string>(value)) {
         const int code = static_cast<unsigned char>(c);

@@ -5,6 +5,8 @@ CPU_PEERS = ("NumPy", "torch.compile", "JAX")
 GPU_PEERS = ("JAX", "torch.compile", "PyTorch", "CuPy")
 # These call the vendor's BLAS, sort and FFT as they are.
 VENDOR_PEERS = ("NumPy", "PyTorch", "CuPy")
+# These run the suite of statements.
+COMPILERS = ("JAX", "torch.compile")
 
 # A worker prints this line when it has compiled and checked its rows, then waits for a line before timing.
 READY = "ready"

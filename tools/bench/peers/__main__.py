@@ -22,6 +22,7 @@ from .closeness import outputs
 from .folder import Folder
 from .peer import Form, Peer
 from .rows import Row, Sizes, describe
+from .trial import Line, check_result, input_maker
 
 # The same method as in timing.cpp.
 BATCHES = 5
@@ -148,6 +149,16 @@ def port_trials(peer: Peer, names: list[str], root: Path) -> list[Trial]:
     return [trial(name, Folder(root / name)) for name in names]
 
 
+def statement_trials(peer: Peer, lines: dict[str, Line]) -> list[Trial]:
+    """Set up rows of statements.py, from what Fusel reported of their inputs and results."""
+    d, forms = peer.statements()
+
+    def trial(name: str, line: Line) -> Trial:
+        return Trial(peer, name, forms[name], input_maker(d, line), lambda: partial(check_result, d, line))
+
+    return [trial(name, line) for name, line in lines.items()]
+
+
 def main() -> None:
     """Run the worker."""
     parser = argparse.ArgumentParser(prog="python -m peers", description=__doc__)
@@ -155,6 +166,7 @@ def main() -> None:
     source = parser.add_mutually_exclusive_group(required=True)
     source.add_argument("--sizes", type=json.loads, help="the sizes that fusel-bench --json reports")
     source.add_argument("--ports", type=Path, help="where compare.py wrote a folder for each port")
+    source.add_argument("--statements", type=json.loads, help="fusel-bench's line for each statement")
     parser.add_argument("rows", nargs="+")
     parser.add_argument("--gpu", action="store_true")
     arguments = parser.parse_args()
@@ -166,6 +178,8 @@ def main() -> None:
     peer = load_peer(arguments.peer, gpu=arguments.gpu)
     if arguments.ports:
         trials = port_trials(peer, arguments.rows, arguments.ports)
+    elif arguments.statements:
+        trials = statement_trials(peer, {row: arguments.statements[row] for row in arguments.rows})
     else:
         trials = kernel_trials(peer, arguments.rows, arguments.sizes)
     for trial in trials:

@@ -9,6 +9,8 @@ import numpy as np
 from .peer import Array, Form
 
 State = TypeVar("State")
+# The border before and after each axis.
+Widths = list[tuple[int, int]]
 
 
 class Dialect:
@@ -20,6 +22,35 @@ class Dialect:
     def fused(self, function: Form) -> Form:
         """Mark a function that has no loop, for a compiler that would unroll one."""
         return function
+
+    def at_once(self, function: Form) -> Form:
+        """Mark a function that is not timed, for a library that would else compile each operation of it."""
+        return function
+
+    def cast(self, a: Array, dtype: str) -> Array:
+        """Convert to the type that NumPy names so."""
+        return a.astype(dtype)
+
+    def indices(self, count: int) -> Array:
+        """Return a range of 32-bit integers on the device."""
+        return self.xp.arange(count, dtype=self.xp.int32)
+
+    def normal_like(self, a: Array) -> Array:
+        """Draw from the standard normal distribution."""
+        return self.xp.random.default_rng(0).standard_normal(a.shape, a.dtype)
+
+    def pad(self, a: Array, widths: Widths) -> Array:
+        """Add a border of zeros."""
+        return self.xp.pad(a, widths)
+
+    def pad_edges(self, a: Array, widths: Widths) -> Array:
+        """Add a border that repeats the edges of a matrix."""
+        return self.xp.pad(a, widths, "edge")
+
+    def add_rows(self, a: Array, indices: Array, rows: Array) -> Array:
+        """Return `a` after each of `rows` is added at its index."""
+        self.xp.add.at(a, indices, rows)
+        return a
 
     def copy(self, a: Array) -> Array:
         """Return an array that may be written."""

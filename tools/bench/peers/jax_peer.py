@@ -18,19 +18,26 @@ from .peer import Array, Form, Forms, Peer, gather_forms
 from .plain import EPSILON, INTERIOR, diffused, plain_forms
 from .ports import broadcast_ports, builtin_ports, learning, plain_ports
 from .rows import Input, Row
+from .statements import broadcast_statements, plain_statements
+
+
+def in_place(form: Form, target: int) -> Form:
+    """Compile a form that updates an argument, which in JAX means passing on each result as the next."""
+    step = jax.jit(form, donate_argnums=target)
+    latest = None
+
+    def update(*arguments: Array) -> Array:
+        nonlocal latest
+        current = latest if arguments[target].is_deleted() else arguments[target]
+        latest = step(*arguments[:target], current, *arguments[target + 1 :])
+        return latest
+
+    return update
 
 
 def donating_stencil() -> Form:
-    """Return a stencil that updates `out` in place, which in JAX means passing on each result as the next."""
-    step = jax.jit(lambda u, out: out.at[INTERIOR].set(diffused(u)), donate_argnums=1)
-    latest = None
-
-    def stencil(u: Array, out: Array) -> Array:
-        nonlocal latest
-        latest = step(u, latest if out.is_deleted() else out)
-        return latest
-
-    return stencil
+    """Return a stencil that updates `out`."""
+    return in_place(lambda u, out: out.at[INTERIOR].set(diffused(u)), 1)
 
 
 @jax.jit
@@ -47,6 +54,19 @@ def take_chosen(a: Array, count: int) -> Array:
 
 class JaxDialect(Dialect):
     """Arrays are values, and loops are compiled."""
+
+    def at_once(self, function: Form) -> Form:
+        jitted: Form = jax.jit(function)
+        return jitted
+
+    def cast(self, a: Array, dtype: str) -> Array:
+        return a.astype(jax.dtypes.canonicalize_dtype(dtype))
+
+    def normal_like(self, a: Array) -> Array:
+        return jax.random.normal(jax.random.key(0), a.shape, a.dtype)
+
+    def add_rows(self, a: Array, indices: Array, rows: Array) -> Array:
+        return a.at[indices].add(rows)
 
     def assign(self, a: Array, index: Any, value: Array) -> Array:
         return a.at[index].set(value)
@@ -73,6 +93,25 @@ def sparse_product(values: Array, columns: Array, starts: Array, x: Array) -> Ar
     return BCSR((values, columns, starts), shape=(len(starts) - 1, len(x))) @ x
 
 
+def builtin_statements() -> dict[str, Form]:
+    """Return the statements for which JAX has a function."""
+
+    def batchnorm(axes: tuple[int, ...]) -> Form:
+        return lambda x, gain, bias: jax.nn.standardize(x, axes, epsilon=1e-5) * gain + bias
+
+    window, layout = (1, 1, 2, 2), ("NHWC", "HWIO", "NHWC")
+    return {
+        "filter7x7": lambda image, weight: jax.scipy.signal.correlate(image, weight, "valid"),
+        "fir63": jnp.correlate,
+        "conv3x3": lambda x, w: jax.lax.conv_general_dilated(x, w, (1, 1), "SAME", dimension_numbers=layout),
+        "attention": lambda q, k, v: jax.nn.softmax(q @ k.mT * 0.125) @ v,
+        "batchnorm_nchw": batchnorm((0, 2, 3)),
+        "batchnorm_nhwc": batchnorm((0, 1, 2)),
+        "max_pool": lambda x: jax.lax.reduce_window(x, -jnp.inf, jax.lax.max, window, window, "VALID"),
+        "sparse_rows": lambda starts, columns, values, x: sparse_product(values, columns, starts, x),
+    }
+
+
 def jit_whole(form: Form) -> Form:
     """Compile a port with its loops, taking its scalars for constants."""
     jitted = cache(lambda scalars: jax.jit(form, static_argnums=scalars))
@@ -86,6 +125,10 @@ class Jax(Peer):
 
     eager = False
     version = jax.__version__
+
+    def __init__(self) -> None:
+        # On a GPU the default rounds the factors of a product of floats to 10 bits, as no other library does.
+        jax.config.update("jax_default_matmul_precision", "highest")
 
     def kernels(self, bins: int) -> Forms:
         plain = plain_forms(jnp, jax.scipy.special.erf, bins)
@@ -104,8 +147,6 @@ class Jax(Peer):
         )
 
     def ports(self) -> Forms:
-        # On a GPU the default rounds the factors of a product of floats to 10 bits, as no other library does.
-        jax.config.update("jax_default_matmul_precision", "highest")
         dialect = JaxDialect(jnp)
         forms = gather_forms(
             plain=plain_ports(dialect),
@@ -115,6 +156,19 @@ class Jax(Peer):
         )
         return {
             name: {kind: jit_whole(form) for kind, form in kinds.items()} for name, kinds in forms.items()
+        }
+
+    def statements(self) -> tuple[Dialect, Forms]:
+        d = JaxDialect(jnp)
+        forms = gather_forms(
+            plain=plain_statements(d), broadcast=broadcast_statements(d), builtin=builtin_statements()
+        )
+        return d, {
+            name: {
+                kind: in_place(form, 0) if name == "row_scatter" else jax.jit(form)
+                for kind, form in kinds.items()
+            }
+            for name, kinds in forms.items()
         }
 
     def arguments(self, values: list[Any]) -> list[Any]:

@@ -3,12 +3,15 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .rows import Input, Row
+
+if TYPE_CHECKING:
+    from .dialect import Dialect
 
 # The libraries share no array type.
 Array = Any
@@ -32,6 +35,10 @@ class Peer(ABC):
     @abstractmethod
     def ports(self) -> Forms:
         """Return the forms of the NPBench ports, and of the vendor's operations."""
+
+    def statements(self) -> tuple["Dialect", Forms]:
+        """Return the forms of the rows in statements.py, and the dialect that makes their inputs."""
+        raise NotImplementedError("only the compilers run the statements")
 
     def arguments(self, values: list[Any]) -> list[Any]:
         """Put a port's arrays on the device; its scalars stay."""

@@ -4,20 +4,46 @@ from typing import Any
 
 import torch
 from numpy.typing import NDArray
+from torch.nn import functional
 
-from .dialect import Dialect
+from .dialect import Dialect, Widths
 from .peer import Array, Form, Forms, Peer, gather_forms
 from .plain import EPSILON, INTERIOR, diffused, dot_forms, plain_forms
 from .ports import INNER, broadcast_ports, learning, plain_ports, relaxations, sparse_ports
 from .rows import Input
+from .statements import broadcast_statements, plain_statements
 
 
 def builtin_forms(bins: int) -> dict[str, Form]:
     """Return the workloads for which PyTorch has a function that torch.compile also knows."""
     return {
         "softmax": lambda a: torch.softmax(a, 1),
-        "layernorm": lambda a, gain, bias: torch.nn.functional.layer_norm(a, gain.shape, gain, bias, EPSILON),
+        "layernorm": lambda a, gain, bias: functional.layer_norm(a, gain.shape, gain, bias, EPSILON),
         "scatter_add": lambda i, w: w.new_zeros(bins).index_add_(0, i, w * w),
+    }
+
+
+def builtin_statements() -> dict[str, Form]:
+    """Return the statements for which PyTorch has a function."""
+
+    def conv3x3(x: Array, weight: Array) -> Array:
+        result = functional.conv2d(x.permute(0, 3, 1, 2), weight.permute(3, 2, 0, 1), padding=1)
+        return result.permute(0, 2, 3, 1)
+
+    def batchnorm(x: Array, gain: Array, bias: Array) -> Array:
+        return functional.batch_norm(x, None, None, gain.flatten(), bias.flatten(), training=True)
+
+    return {
+        "filter7x7": lambda image, weight: functional.conv2d(image[None, None], weight[None, None]),
+        "fir63": lambda x, tap: functional.conv1d(x[None, None], tap[None, None]),
+        "conv3x3": conv3x3,
+        "cross_entropy": lambda logits, label: functional.cross_entropy(logits, label[:, 0]),
+        # The fused kernels want an axis for the heads.
+        "attention": lambda q, k, v: functional.scaled_dot_product_attention(q[None], k[None], v[None]),
+        "batchnorm_nchw": batchnorm,
+        "batchnorm_nhwc": lambda x, gain, bias: batchnorm(x.movedim(3, 1), gain, bias).movedim(1, 3),
+        "max_pool": lambda x: functional.max_pool2d(x, 2),
+        "embedding_bag": lambda table, ids: functional.embedding_bag(ids, table, mode="mean"),
     }
 
 
@@ -27,6 +53,24 @@ class TorchDialect(Dialect):
     def __init__(self, device: torch.device) -> None:
         super().__init__(torch)
         self.device = device
+
+    def cast(self, a: Array, dtype: str) -> Array:
+        return a.to(getattr(torch, dtype))
+
+    def indices(self, count: int) -> Array:
+        return torch.arange(count, dtype=torch.int32, device=self.device)
+
+    def normal_like(self, a: Array) -> Array:
+        return torch.randn_like(a)
+
+    def pad(self, a: Array, widths: Widths) -> Array:
+        return functional.pad(a, [width for pair in widths[::-1] for width in pair])
+
+    def pad_edges(self, a: Array, widths: Widths) -> Array:
+        return functional.pad(a[None], [*widths[1], *widths[0]], "replicate")[0]
+
+    def add_rows(self, a: Array, indices: Array, rows: Array) -> Array:
+        return a.index_add_(0, indices, rows)
 
     def copy(self, a: Array) -> Array:
         return a.clone(memory_format=torch.contiguous_format)
@@ -173,3 +217,19 @@ class TorchCompile(PyTorch):
             return sweep
 
         return gather_forms(**port_kinds(dialect), view=relaxations(dialect, sweep_of))
+
+    def statements(self) -> tuple[Dialect, Forms]:
+        # By default a convolution on a GPU rounds its factors to 10 bits.
+        torch.backends.cudnn.allow_tf32 = False
+        d = CompiledDialect(self.device)
+        forms = gather_forms(
+            plain=plain_statements(d), broadcast=broadcast_statements(d), builtin=builtin_statements()
+        )
+        forms = {name: {kind: d.fused(form) for kind, form in kinds.items()} for name, kinds in forms.items()}
+
+        # The columns of a row are in no order, which the product allows but the check does not.
+        spmv = sparse_ports(
+            lambda parts, shape: torch.sparse_csr_tensor(*reversed(parts), shape, check_invariants=False)
+        )["spmv"]
+        forms["sparse_rows"]["sparse"] = lambda starts, columns, values, x: spmv(values, columns, starts, x)
+        return d, forms

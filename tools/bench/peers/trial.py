@@ -1,0 +1,61 @@
+"""Makes the inputs of a row of statements.cpp again, and checks a result by its checksums. See trial.hpp."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from .closeness import outputs
+from .dialect import Dialect
+from .peer import Array
+
+# What `fusel-bench --json statements` prints for a row.
+Line = dict[str, Any]
+
+
+def hashed(d: Dialect, count: int, seed: Any) -> Array:
+    """Return 24 bits of a hash of each index. The integers are signed, as PyTorch cannot shift others."""
+
+    def mixed(h: Array) -> Array:
+        return ((h >> 16) & 0xFFFF) ^ h
+
+    h = d.indices(count) + seed * 100000007
+    return mixed(mixed(mixed(h) * 0x45D9F3B) * 0x45D9F3B) & 0xFFFFFF
+
+
+def noise(d: Dialect, count: int, seed: Any, low: float, high: float) -> Array:
+    """Spread those bits evenly over [low, high)."""
+    return d.cast(hashed(d, count, seed), "float32") * ((high - low) * 2.0**-24) + low
+
+
+def input_maker(d: Dialect, line: Line) -> Callable[[], list[Array]]:
+    """Return a function that makes the row's inputs afresh, on the device."""
+
+    def make(wanted: dict[str, Any], seed: Any) -> Array:
+        count, low, high = math.prod(wanted["shape"]), wanted["low"], wanted["high"]
+        if wanted["kind"] == "uniform":
+            values = noise(d, count, seed, low, high)
+        else:
+            values = hashed(d, count, seed) % int(high - low) + int(low)
+        if wanted["kind"] == "offsets":
+            return d.cast(d.pad(values.cumsum(0), [(1, 0)]), wanted["type"])
+        return d.cast(values, wanted["type"]).reshape(wanted["shape"])
+
+    make_all = d.at_once(lambda first: [make(wanted, first + i) for i, wanted in enumerate(line["inputs"])])
+    return lambda: list(make_all(1))
+
+
+def require_sums(sums: Sequence[float], line: Line) -> None:
+    """Raise ValueError unless these are the weighted sums in `line`."""
+    for got, (want, norm) in zip(sums, line["checksums"], strict=True):
+        if not abs(got - want) <= line["tolerance"] * norm:
+            raise ValueError(f"the checksums differ: {got:.8g} and {want:.8g}, with a norm of {norm:.3g}")
+
+
+def check_result(d: Dialect, line: Line, result: Any) -> None:
+    """Raise ValueError unless `result` agrees with Fusel's."""
+
+    def weighted_sum(a: Array) -> Array:
+        flat = d.cast(a, "float32").reshape(-1)
+        return (flat * noise(d, len(flat), 0, -1, 1)).sum()
+
+    require_sums([float(d.at_once(weighted_sum)(output)) for output in outputs(result)], line)

@@ -1,0 +1,133 @@
+#include "trial.hpp"
+
+#include "modes.hpp"
+#include "process.hpp"
+#include "timing.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <exception>
+#include <numeric>
+#include <stdexcept>
+
+namespace bench {
+
+namespace fl = fusel;
+
+fl::expr<int> hashed(const fl::dims& shape, std::uint32_t seed) {
+    const std::int64_t count =
+        std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies());
+    fl::expr<std::uint32_t> h = fl::arange<std::uint32_t>(count) + seed * 100000007U;
+    h = ((h >> 16) ^ h) * 0x45d9f3bU;
+    h = ((h >> 16) ^ h) * 0x45d9f3bU;
+    return fl::reshape(fl::cast<int>(((h >> 16) ^ h) & 0xffffffU), shape);
+}
+
+fl::expr<float> noise(const fl::dims& shape, std::uint32_t seed, float low, float high) {
+    return fl::cast<float>(hashed(shape, seed)) * ((high - low) * 0x1p-24F) + low;
+}
+
+checksum::checksum(const fl::expr<float>& result) {
+    const auto terms = fl::ravel(result) * noise(result.size(), 0);
+    const auto [sum, squares] = fl::eval(fl::bundle(fl::sum(terms), fl::sum(terms * terms)));
+    weighted_sum = fl::item(sum);
+    norm = std::sqrt(fl::item(squares));
+    if (!std::isfinite(norm))
+        throw std::runtime_error("a result is not finite");
+}
+
+std::int64_t trial::pick(std::int64_t tiny, std::int64_t cpu, std::int64_t gpu) const {
+    return size_ == size_class::tiny ? tiny : size_ == size_class::cpu ? cpu : gpu;
+}
+
+fl::array<int> trial::offsets(std::int64_t count, int low, int high) {
+    const auto lengths = hashed(count, note("offsets", "int32", count, low, high)) % (high - low) + low;
+    return fl::pad(fl::cast<int>(fl::cumsum(lengths)), {{1, 0}});
+}
+
+void trial::allow_for_long_sums() {
+    if (size_ != size_class::tiny)
+        tolerance = 1e-2;
+}
+
+std::uint32_t trial::note(std::string_view kind, std::string_view type, const fl::dims& shape, double low,
+                          double high) {
+    if (inputs.empty())
+        first_shape = fmt::format("{}", fmt::join(shape, " x "));
+    inputs.push_back(fmt::format(R"({{"kind": "{}", "type": "{}", "shape": [{}], "low": {}, "high": {}}})",
+                                 kind, type, fmt::join(shape, ", "), low, high));
+    return static_cast<std::uint32_t>(inputs.size());
+}
+
+void trial::run(const std::function<results()>& call) {
+    {
+        const std::int64_t launches_before = fl::counters().launches;
+        const results first = call();
+        launches = fl::counters().launches - launches_before;
+        for (const fl::expr<float>& result : first)
+            checksums.emplace_back(result);
+    }
+    if (timed_)
+        seconds = seconds_per_call(call, fl::sync);
+}
+
+namespace {
+
+void build_statements(const options& chosen, const std::string& size) {
+    const std::size_t count = std::min<std::size_t>(chosen.jobs, chosen.statements.size());
+    std::vector<std::vector<std::string>> shares(count, {"statements", "--no-time", "--size", size});
+    for (std::size_t i = 0; i < chosen.statements.size(); ++i)
+        shares[i % count].push_back(chosen.statements[i]);
+    fill_kernel_cache(shares);
+}
+
+template <class Items>
+json_text json_list(const Items& items, const auto& text_of) {
+    std::vector<std::string> texts(items.size());
+    std::ranges::transform(items, texts.begin(), text_of);
+    return {fmt::format("[{}]", fmt::join(texts, ", "))};
+}
+
+} // namespace
+
+bool report_statements(const options& chosen) {
+    const fl::device_description device = fl::device_info();
+    const std::string type = device.is_gpu ? "gpu" : "cpu", size = chosen.size.empty() ? type : chosen.size;
+    table(chosen.json, "device", {{"name"}, {"driver"}, {"type"}}).print({device.name, device.driver, type});
+    if (chosen.time)
+        build_statements(chosen, size);
+
+    std::vector<column> columns{{"name", 0, 16}, {"size", 0, 22}, {"launches"}};
+    if (chosen.time)
+        columns.push_back({"time_us", 1, 10});
+    if (chosen.json)
+        columns.insert(columns.end(), {{"inputs"}, {"checksums"}, {"tolerance"}});
+    const table out(chosen.json, "row", columns);
+    bool passed = true;
+    for (const std::string& name : chosen.statements) {
+        try {
+            trial t(size == "tiny"  ? size_class::tiny
+                    : size == "cpu" ? size_class::cpu
+                                    : size_class::gpu,
+                    chosen.time);
+            std::ranges::find(all_statements(), name, &statement::name)->run(t);
+            std::vector<cell> cells{name, t.first_shape, t.launches};
+            if (chosen.time)
+                cells.emplace_back(t.seconds * 1e6);
+            const auto pair = [](const checksum& c) {
+                return fmt::format("[{}, {}]", c.weighted_sum, c.norm);
+            };
+            cells.insert(cells.end(),
+                         {json_list(t.inputs, std::identity()), json_list(t.checksums, pair), t.tolerance});
+            out.print(cells);
+        } catch (const std::exception& failure) {
+            out.print_error(name, failure.what());
+            passed = false;
+        }
+    }
+    return passed;
+}
+
+} // namespace bench

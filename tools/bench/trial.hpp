@@ -1,0 +1,106 @@
+// What a row of statements.cpp is written against: its sizes, its inputs, and the measuring of its call.
+#pragma once
+
+#include <fusel/fusel.hpp>
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <type_traits>
+#include <vector>
+
+namespace bench {
+
+enum class size_class : std::uint8_t { tiny, cpu, gpu };
+
+/// 24 bits of a hash of each element's row-major index. peers/trial.py has the same.
+[[nodiscard]] fusel::expr<int> hashed(const fusel::dims& shape, std::uint32_t seed);
+/// Evenly in [low, high), from those bits.
+[[nodiscard]] fusel::expr<float> noise(const fusel::dims& shape, std::uint32_t seed, float low = -1,
+                                       float high = 1);
+
+/// It stands for a result of any size, so that none has to be copied or kept.
+struct checksum {
+    explicit checksum(const fusel::expr<float>& result);
+
+    /// The weights have mean 0, so elements in the wrong places change it wholly.
+    double weighted_sum = 0;
+    /// Of the terms of that sum. A relative error in the elements moves the sum by as much of this.
+    double norm = 0;
+};
+
+/// NumPy's name.
+template <class T>
+std::string type_name() {
+    const char* kind = std::is_unsigned_v<T> ? "uint" : std::is_integral_v<T> ? "int" : "float";
+    return kind + std::to_string(8 * sizeof(T));
+}
+
+/// One run of one row. It notes how each input was made, so that the peers can make the same.
+class trial {
+public:
+    using results = std::vector<fusel::expr<float>>;
+
+    trial(size_class size, bool timed) : size_(size), timed_(timed) {}
+
+    [[nodiscard]] std::int64_t pick(std::int64_t tiny, std::int64_t cpu, std::int64_t gpu) const;
+
+    template <class T = float>
+    fusel::array<T> uniform(const fusel::dims& shape, float low = -1, float high = 1) {
+        return noise(shape, note("uniform", type_name<T>(), shape, low, high), low, high);
+    }
+
+    /// Whole numbers in [low, high).
+    template <class T = int>
+    fusel::array<T> integers(const fusel::dims& shape, int low, std::int64_t high) {
+        const std::uint32_t seed = note("integers", type_name<T>(), shape, low, static_cast<double>(high));
+        return fusel::cast<T>(hashed(shape, seed) % (high - low) + low);
+    }
+
+    /// Where each of `count` segments starts, and the last one ends. Their lengths are in [low, high).
+    fusel::array<int> offsets(std::int64_t count, int low, int high);
+
+    /// Some peers add millions of floats into a few accumulators, and are not to fail for it.
+    void allow_for_long_sums();
+
+    /// `call` forces the statement, and gives its result or a tuple of them.
+    void measure(const auto& call) {
+        run([&] { return listed(call()); });
+    }
+
+    std::vector<std::string> inputs; ///< each a JSON object
+    std::string first_shape;
+    /// As a fraction of a checksum's norm.
+    double tolerance = 1e-4;
+    /// Of the first call, since some rows update their inputs.
+    std::vector<checksum> checksums;
+    std::int64_t launches = 0;
+    double seconds = 0;
+
+private:
+    template <class... Arrays>
+    static results listed(const std::tuple<Arrays...>& all) {
+        return std::apply([](const auto&... each) { return results{fusel::cast<float>(each)...}; }, all);
+    }
+    static results listed(const fusel::array_like auto& one) { return listed(std::tie(one)); }
+
+    /// Returns the input's seed.
+    std::uint32_t note(std::string_view kind, std::string_view type, const fusel::dims& shape, double low,
+                       double high);
+    void run(const std::function<results()>& call);
+
+    size_class size_;
+    bool timed_;
+};
+
+struct statement {
+    std::string_view name;
+    void (*run)(trial&);
+};
+
+[[nodiscard]] std::span<const statement> all_statements();
+
+} // namespace bench
