@@ -2,6 +2,8 @@ find_package(CLI11 CONFIG REQUIRED)
 
 add_executable(fusel-bench
     check.cpp
+    cliffs.cpp
+    drawn.cpp
     host_costs.cpp
     main.cpp
     ports.cpp
@@ -21,7 +23,9 @@ target_link_libraries(fusel-bench PRIVATE fusel::fusel CLI11::CLI11 fmt::fmt Ope
 target_compile_definitions(fusel-bench PRIVATE FUSEL_SOURCE_DIR="${PROJECT_SOURCE_DIR}" FUSEL_BOOST_DIR="${Boost_INCLUDE_DIRS}")
 set_target_properties(fusel-bench PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 # The workloads are compiled as a user's file would be, with nothing around them.
-set_source_files_properties(ports.cpp statements.cpp workloads.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(drawn.cpp ports.cpp statements.cpp workloads.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# Its statements are large, so the host's time does not count.
+set_source_files_properties(drawn.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 # `fusel-bench --compile-time` compiles this file itself; building it here keeps it valid.
 add_library(fusel-fifty-statements OBJECT fifty_statements.cpp)
@@ -34,6 +38,7 @@ endif()
 
 if(FUSEL_BUILD_TESTS)
     add_test(NAME bench COMMAND fusel-bench --scale 0.002)
+    add_test(NAME bench.cliffs COMMAND fusel-bench --cliffs --count 2 --tries 1 --scale 0.002)
 
     find_package(Python3 3.11 COMPONENTS Interpreter)
     if(Python3_FOUND)

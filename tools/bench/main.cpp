@@ -60,6 +60,16 @@ int run(int argc, char** argv) {
     const auto* first_result =
         mode("--first-result", "Each row's first call, with a cold and a warm disk cache");
     auto* compile_time = mode("--compile-time", "The C++ compiler's time on a file of 50 statements");
+    auto* cliffs = mode("--cliffs", "Random statements, beside their floors and their versions with eval");
+    const auto of_cliffs = [&](const char* name, auto& value, const char* description) {
+        app.add_option(name, value, description)
+            ->check(CLI::Range(1, 1'000'000'000))
+            ->capture_default_str()
+            ->needs(cliffs);
+    };
+    of_cliffs("--seed", chosen.seed, "The seed of the first statement; each has the next");
+    of_cliffs("--count", chosen.count, "How many statements to draw");
+    of_cliffs("--tries", chosen.tries, "How many versions with eval each one gets, at most");
     app.add_option("--variants", chosen.variants, "Sweep only these, separated by commas")
         ->delimiter(',')
         ->allow_extra_args(false)
@@ -100,7 +110,9 @@ int run(int argc, char** argv) {
         passed &= bench::report_first_results(chosen);
     if (*sweep)
         passed &= bench::report_sweep(chosen);
-    if (!(*dump || *overhead || *transfers || *compile_time || *first_result || *sweep))
+    if (*cliffs)
+        passed &= bench::report_cliffs(chosen);
+    if (!(*dump || *overhead || *transfers || *compile_time || *first_result || *sweep || *cliffs))
         passed = bench::report_rows(chosen);
     return passed ? 0 : 1;
 }

@@ -4,6 +4,7 @@
 #include "table.hpp"
 #include "workload.hpp"
 
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <vector>
@@ -17,6 +18,9 @@ struct options {
     std::vector<std::string> statements;
     std::string size; ///< of the statements; if empty, that for the device
     int jobs = 1;
+    std::int64_t seed = 1; ///< of the first drawn statement; the next has the next seed
+    int count = 100;
+    int tries = 3;
     double scale = 1;
     bool json = false;
     bool check = true;
@@ -39,6 +43,9 @@ void dump_rows(const options& chosen);
 
 // trial.cpp
 [[nodiscard]] bool report_statements(const options& chosen);
+
+// cliffs.cpp
+[[nodiscard]] bool report_cliffs(const options& chosen);
 
 // host_costs.cpp
 void report_overhead(const options& chosen);

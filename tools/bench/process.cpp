@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
 #include <cstdlib>
 #include <fstream>
@@ -42,20 +43,24 @@ std::string run_process(std::vector<std::string> arguments) {
     return {std::istreambuf_iterator<char>(file), {}};
 }
 
-void fill_kernel_cache(const std::vector<std::vector<std::string>>& shares) {
-    if (shares.size() < 2)
+void fill_kernel_cache(const std::vector<std::vector<std::string>>& shares, int jobs) {
+    if (jobs < 2 || shares.size() < 2)
         return;
-    std::vector<std::jthread> waiting;
-    for (std::vector<std::string> arguments : shares) {
-        arguments.insert(arguments.begin(), std::filesystem::read_symlink("/proc/self/exe"));
-        waiting.emplace_back([arguments] {
+    std::atomic<std::size_t> next = 0;
+    const auto work = [&] {
+        for (std::size_t i = next++; i < shares.size(); i = next++) {
             try {
+                std::vector<std::string> arguments = shares[i];
+                arguments.insert(arguments.begin(), std::filesystem::read_symlink("/proc/self/exe"));
                 run_process(arguments);
             } catch (const std::exception& failure) {
                 fmt::print(stderr, "while building kernels: {}\n", failure.what());
             }
-        });
-    }
+        }
+    };
+    std::vector<std::jthread> workers(jobs);
+    for (std::jthread& worker : workers)
+        worker = std::jthread(work);
 }
 
 temporary_directory::temporary_directory() {

@@ -76,6 +76,33 @@ double copy_bandwidth(std::int64_t count) {
     return best;
 }
 
+double multiply_add_rate(std::int64_t items) {
+    const raw_device raw;
+    const std::size_t count = round_up(items, group_size);
+    const cl::Buffer data = raw.filled(count, 1);
+    // Four chains of 16 lanes hide the latency, and each converges to 2.
+    constexpr int turns = 256, lanes = 4 * 16;
+    cl::Kernel kernel = raw.build(R"(
+        kernel void run(global float* data, float factor, int turns) {
+            float16 a = data[get_global_id(0)] + (float16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+            float16 b = a + 16, c = a + 32, d = a + 48;
+            for (int i = 0; i < turns; ++i) {
+                a = a * factor + 1;
+                b = b * factor + 1;
+                c = c * factor + 1;
+                d = d * factor + 1;
+            }
+            a += b + c + d;
+            data[get_global_id(0)] = dot(a.lo.lo + a.lo.hi + a.hi.lo + a.hi.hi, (float4)(1.0f / 64));
+        })");
+    kernel.setArg(0, data);
+    kernel.setArg(1, 0.5F);
+    kernel.setArg(2, turns);
+    const double seconds = seconds_per_call([&] { raw.launch(kernel, count); }, [&] { raw.queue.finish(); });
+    raw.expect_last(data, count, 2);
+    return static_cast<double>(count) * turns * lanes / seconds;
+}
+
 raw_launcher raw_small(std::int64_t count) {
     const raw_device raw;
     const std::size_t floats = round_up(count, 4 * group_size);

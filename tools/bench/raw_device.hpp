@@ -10,6 +10,9 @@ namespace bench {
 /// The bytes read and written each second by the fastest of a few plain kernels that copy `count` floats.
 [[nodiscard]] double copy_bandwidth(std::int64_t count);
 
+/// The `float` multiply-adds each second of a kernel of `items` work-items that does nothing else.
+[[nodiscard]] double multiply_add_rate(std::int64_t items);
+
 struct raw_launcher {
     action enqueue; ///< sets every argument and enqueues the kernel, and does nothing else
     action wait;

@@ -80,7 +80,7 @@ void build_statements(const options& chosen, const std::string& size) {
     std::vector<std::vector<std::string>> shares(count, {"statements", "--no-time", "--size", size});
     for (std::size_t i = 0; i < chosen.statements.size(); ++i)
         shares[i % count].push_back(chosen.statements[i]);
-    fill_kernel_cache(shares);
+    fill_kernel_cache(shares, chosen.jobs);
 }
 
 template <class Items>
