@@ -90,13 +90,17 @@ const version& time_versions(const drawn_statement& drawn, std::vector<version>&
     return best;
 }
 
-void build_drawn(const options& chosen) {
+/// The kernels of so many statements fit in the disk cache.
+constexpr int round_size = 100;
+
+void build_round(const options& chosen, std::int64_t first) {
     // Short processes share the work evenly, and hold little of the device's memory.
-    constexpr int share = 5;
+    constexpr std::int64_t share = 3;
+    const std::int64_t end = std::min(first + round_size, chosen.seed + chosen.count);
     std::vector<std::vector<std::string>> shares;
-    for (int first = 0; first < chosen.count; first += share)
-        shares.push_back({"--cliffs", "--no-time", fmt::format("--seed={}", chosen.seed + first),
-                          fmt::format("--count={}", std::min(share, chosen.count - first)),
+    for (std::int64_t seed = first; seed < end; seed += share)
+        shares.push_back({"--cliffs", "--no-time", fmt::format("--seed={}", seed),
+                          fmt::format("--count={}", std::min(share, end - seed)),
                           fmt::format("--tries={}", chosen.tries), fmt::format("--scale={}", chosen.scale)});
     fill_kernel_cache(shares, chosen.jobs);
 }
@@ -130,11 +134,10 @@ void print_summary(const std::vector<finding>& found, const options& chosen) {
 
 bool report_cliffs(const options& chosen) {
     // Several times the caches.
-    const double elements = chosen.scale * (fl::device_info().is_gpu ? 5e7 : 6e6);
+    const double elements = chosen.scale * (fl::device_info().is_gpu ? 4e7 : 6e6);
     double bytes_per_second = 0, operations_per_second = 0;
     std::vector<column> columns{{"seed"}, {"launches"}};
     if (chosen.time) {
-        build_drawn(chosen);
         bytes_per_second = copy_bandwidth(std::llround(2 * elements));
         operations_per_second = multiply_add_rate(std::llround(elements / 64));
         columns.insert(columns.end(), {{"time_us", 0},
@@ -152,6 +155,8 @@ bool report_cliffs(const options& chosen) {
     std::vector<finding> found;
     bool passed = true;
     for (std::int64_t seed = chosen.seed; seed < chosen.seed + chosen.count; ++seed) {
+        if (chosen.time && (seed - chosen.seed) % round_size == 0)
+            build_round(chosen, seed);
         std::string text;
         try {
             const drawn_statement drawn(seed, elements);

@@ -172,7 +172,7 @@ private:
         made_.bytes += count_of(shape) * sizeof(T);
         values_.push_back(value);
         made_.steps.push_back({std::is_same_v<T, float> ? id : fmt::format("f32({})", id), "", shape,
-                               [value](const values&) { return value; }});
+                               [value](const values&) { return field(value); }});
         return values_.size() - 1;
     }
 

@@ -42,7 +42,8 @@ int run(int argc, char** argv) {
         ->check(CLI::Range(1e-6, 100.0));
     app.add_flag("--no-check{false}", chosen.check, "Do not compare results with the host's");
     app.add_flag("--no-time{false}", chosen.time, "Run each port or statement once, and do not time it");
-    app.add_option("--jobs", chosen.jobs, "The processes that build the statements' kernels beforehand")
+    app.add_option("--jobs", chosen.jobs,
+                   "How many processes build the kernels of statements and --cliffs first")
         ->check(CLI::Range(1, 256))
         ->capture_default_str();
     app.add_option("--probe", probe)->check(CLI::IsMember({"inputs", "call"}))->group("");

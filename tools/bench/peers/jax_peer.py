@@ -18,7 +18,7 @@ from .peer import Array, Form, Forms, Peer, gather_forms
 from .plain import EPSILON, INTERIOR, diffused, plain_forms
 from .ports import broadcast_ports, builtin_ports, learning, plain_ports
 from .rows import Input, Row
-from .statements import broadcast_statements, plain_statements
+from .statements import broadcast_statements, plain_statements, suited
 
 
 def in_place(form: Form, target: int) -> Form:
@@ -161,7 +161,9 @@ class Jax(Peer):
     def statements(self) -> tuple[Dialect, Forms]:
         d = JaxDialect(jnp)
         forms = gather_forms(
-            plain=plain_statements(d), broadcast=broadcast_statements(d), builtin=builtin_statements()
+            plain=plain_statements(d),
+            broadcast=broadcast_statements(d),
+            builtin=suited(builtin_statements(), gpu=jax.default_backend() != "cpu"),
         )
         return d, {
             name: {

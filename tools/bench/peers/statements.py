@@ -233,6 +233,11 @@ def plain_statements(d: Dialect) -> dict[str, Form]:
     return {name: form for group in groups for name, form in group(d).items()}
 
 
+def suited(builtins: dict[str, Form], *, gpu: bool) -> dict[str, Form]:
+    """Spare a GPU the convolutions of one channel: its library is for many, and tunes itself for long."""
+    return {name: form for name, form in builtins.items() if not (gpu and name in ("filter7x7", "fir63"))}
+
+
 def broadcast_statements(d: Dialect) -> dict[str, Form]:
     """Write a tiny product as a sum, which a compiler can fuse."""
     return {"colour_grade": lambda rgb, m: d.xp.clip((rgb[..., None] * m).sum(2), 0, 1) ** (1 / 2.2)}

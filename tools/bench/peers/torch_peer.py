@@ -11,7 +11,7 @@ from .peer import Array, Form, Forms, Peer, gather_forms
 from .plain import EPSILON, INTERIOR, diffused, dot_forms, plain_forms
 from .ports import INNER, broadcast_ports, learning, plain_ports, relaxations, sparse_ports
 from .rows import Input
-from .statements import broadcast_statements, plain_statements
+from .statements import broadcast_statements, plain_statements, suited
 
 
 def builtin_forms(bins: int) -> dict[str, Form]:
@@ -223,7 +223,9 @@ class TorchCompile(PyTorch):
         torch.backends.cudnn.allow_tf32 = False
         d = CompiledDialect(self.device)
         forms = gather_forms(
-            plain=plain_statements(d), broadcast=broadcast_statements(d), builtin=builtin_statements()
+            plain=plain_statements(d),
+            broadcast=broadcast_statements(d),
+            builtin=suited(builtin_statements(), gpu=self.gpu),
         )
         forms = {name: {kind: d.fused(form) for kind, form in kinds.items()} for name, kinds in forms.items()}
 
