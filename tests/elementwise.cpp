@@ -96,9 +96,7 @@ TEST_CASE("a product fuses with an addition only when asked to") {
                    is(fl::fma(2, 0.25, fl::cast<double>(k)), {3.5}));
 
     fl::set_fast_math(true);
-    const float relaxed = fl::item(a * a - b);
-    CHECK((relaxed == 0 || relaxed == 0x1p-24F));
-    CHECK_FALSE(dump_mentions(a * a - b, "FP_CONTRACT OFF"));
+    CHECK(fl::item(a * a - b) == (fl::detail::current_profile().has_fma ? 0x1p-24F : 0));
     fl::set_strict_math(true);
     CHECK(fl::item(a * a - b) == 0);
     fl::set_strict_math(false);

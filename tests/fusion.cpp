@@ -2,6 +2,7 @@
 #include "support.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 using namespace support;
 
@@ -128,4 +129,27 @@ TEST_CASE("the cache tells statements apart by which operands are the same") {
     const fl::array<int> b = {10, 20};
     const auto combine = [](const auto& x, const auto& y, const auto& z) { return x * y - z; };
     check(is(combine(a, a, a), {0, 2}), is(combine(a, b, a), {9, 38}), is(combine(a, b, b), {0, 20}));
+}
+
+TEST_CASE("a map and a sum of it read their operands once") {
+    const auto step = scrambled(n, 5).upload();
+    fl::array<int> r = scrambled(n, 7, 2).upload();
+    const auto expected = fl::to_vector(r - 2 * step);
+    fl::array<int64_t> squares;
+    const auto next = r - 2 * step;
+    check_is_one_pass(cost_of([&] { fl::tie(r, squares) = fl::bundle(next, fl::sum(next * next)); }));
+    check(is(r, table<int>{n, expected}),
+          is(squares, std::inner_product(expected.begin(), expected.end(), expected.begin(), int64_t{0})));
+}
+
+TEST_CASE("a stack of many parts is one kernel") {
+    const auto a = counting(1000);
+    std::vector<fl::expr<int>> parts;
+    while (parts.size() < 40)
+        parts.push_back(a * static_cast<int>(parts.size()));
+    for (const int axis : {0, 1}) {
+        fl::array<int> stacked;
+        CHECK(cost_of([&] { stacked = fl::stack(parts, axis); }).launches == 1);
+        check(is(stacked, tabulate<int64_t>(stacked.shape(), [](const dims& i) { return i[0] * i[1]; })));
+    }
 }

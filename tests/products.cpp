@@ -72,20 +72,22 @@ TEST_CASE("a large product is tiled however it is written, and its epilogue join
     check_mentions(fl::dump(fl::maximum(fl::matmul(x, w) + w(0), 0)), {"Plan: 1 launch", "product_0"});
     check_mentions(fl::dump(by_hand), {"Plan: 1 launch", "product_0"});
     check_mentions(fl::dump(fl::matmul(x, x(0))), {"Plan: 1 launch", "reduce_0"});
-    check_mentions(fl::dump(by_hand - fl::max(by_hand, 1, fl::keepdims)), {"Plan: 2 launches", "product_0"});
+    const auto large = fl::eval(fl::zeros<float>({1024, 1024}));
+    const auto scores = fl::matmul(large, large);
+    check_mentions(fl::dump(scores - fl::max(scores, 1, fl::keepdims)), {"Plan: 2 launches", "product_0"});
 }
 
 TEST_CASE("a costly operand is stored once, and a cheap one is not stored") {
-    const auto a = fl::eval(fl::zeros<float>({4096, 128}));
-    check_mentions(fl::dump(fl::matmul(a, fl::exp(a(0)))),
-                   {"Plan: 2 launches", "float32(128,): it is costly"});
+    const auto a = fl::eval(fl::zeros<float>({1 << 18, 128}));
+    check_mentions(fl::dump(fl::matmul(a, fl::pow(a(0), a(1)))),
+                   {"Plan: 2 launches", "float32(128,): computing it once is quicker"});
     check_mentions(fl::dump(fl::matmul(a, 2 * a(0) + 1)), {"Plan: 1 launch"});
     check_mentions(fl::dump(fl::matmul(fl::exp(a), a(0))), {"Plan: 1 launch"});
 }
 
 TEST_CASE("sums along and across one matrix do not share a kernel") {
-    const auto a = fl::eval(fl::zeros<float>({1024, 1024}));
-    check_mentions(fl::dump(fl::matmul(a, a(0)) + fl::matmul(a(1), a)), {"it runs across memory"});
+    const auto a = fl::eval(fl::zeros<float>({8192, 8192}));
+    check_mentions(fl::dump(fl::matmul(a, a(0)) + fl::matmul(a(1), a)), {"quicker in a kernel of its own"});
 }
 
 TEST_CASE("a chain of products takes the cheap order") {

@@ -65,7 +65,7 @@ TEST_CASE("a sparse product reads its matrix once") {
     const auto products = tabulate<int>(data.shape, [&](const dims& k) { return data[k] * x[columns[k]]; });
     const auto y = fl::csr_matvec(fl::cast<float>(data.upload()), columns.upload(), fl::from_host(offsets),
                                   fl::cast<float>(x.upload()));
-    // Two launches mark the rows, two scan, and two read the rows' ends.
+    // Two launches mark the rows, three scan, and one reads the rows' ends.
     CHECK(cost_of([&] {
               check(is(y, reduced_on_host<int64_t>(products, offsets, 0, std::plus())));
           }).launches <= 6);

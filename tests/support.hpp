@@ -1,7 +1,7 @@
 // What the unit tests share: comparing with host values, measuring a statement, and checking an error.
 #pragma once
 
-#include "plan/profile.hpp"
+#include "ir/profile.hpp"
 
 #include <fusel/fusel.hpp>
 

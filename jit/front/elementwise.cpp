@@ -58,6 +58,13 @@ term truth_of(const term& a) {
                 dtype::b8);
 }
 
+/// The form of an operation for its second operand.
+op for_operand(op operation, dtype type, const term& b) {
+    const bool is_uniform =
+        b.is_weak() || (element_count(b.shape()) == 1 && b.get()->inputs.empty() && !b.get()->symbolic);
+    return operation == op::pow && is_floating(type) && is_uniform ? op::scalar_power : operation;
+}
+
 op for_type(op operation, dtype type) {
     if (type != dtype::b8)
         return operation;
@@ -129,7 +136,7 @@ term apply(op operation, const term& a) {
 }
 
 term apply(op operation, const term& a, const term& b) {
-    if (needs_no_promotion(operation, a, b))
+    if (operation != op::pow && needs_no_promotion(operation, a, b))
         return combine(operation, a.get()->type, std::array{a, b});
     const op_types types = checked_types(operation, a, b);
     if (is_complex(types.operands))
@@ -149,7 +156,7 @@ term apply(op operation, const term& a, const term& b) {
             return compare_mixed_signs(operation, a, b);
     }
     return combine(
-        for_type(operation, types.operands), types.result,
+        for_operand(for_type(operation, types.operands), types.operands, b), types.result,
         std::array{converted(a, operation, types.operands), converted(b, operation, types.operands)});
 }
 

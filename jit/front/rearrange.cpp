@@ -1,4 +1,4 @@
-// Joining, padding and rolling: gathers at positions computed from the index.
+// Joining, padding and rolling: index maps with a rule for what lies beyond the ends.
 #include "front/syntax.hpp"
 
 #include <algorithm>
@@ -11,29 +11,28 @@ namespace {
 /// instead.
 constexpr std::size_t most_fused_parts = 8;
 
-/// -before, 1 - before, ... along `axis` of `a`: where the elements of a widened axis lie in the original.
-term shifted_index(const term& a, std::size_t axis, std::int64_t before, std::int64_t extent) {
-    const dtype type = index_type(std::abs(before) + extent + 2 * a.shape()[axis]);
-    return make_iota(extent, axis, a.shape().size(), type) - before;
+/// The positions in `a` of the `extent` elements along `axis` that start `before` its first.
+term border_along(const term& a, std::size_t axis, std::int64_t before, std::int64_t extent,
+                  border_mode mode) {
+    const std::int64_t limit = a.shape()[axis];
+    const dtype type = mode == border_mode::inside ? dtype::b8 : index_type(limit);
+    const term line = make_node(prim::border{before, limit, mode}, type, extent);
+    return reshape(line, with_extent(ones_of_rank(a.shape().size()), axis, extent));
 }
 
-term extent_like(const term& index, std::int64_t count) {
-    return make_node(prim::extent{count}, index.type(), {});
+term extended(const term& a, std::size_t axis, std::int64_t before, std::int64_t extent, border_mode mode) {
+    return gather(a, border_along(a, axis, before, extent, mode), axis, false);
 }
 
-term nearest(const term& a, std::size_t axis, const term& index) {
-    const term last = extent_like(index, a.shape()[axis]) - literal_of(1, index.type());
-    return gather(a, apply(op::minimum, apply(op::maximum, index, literal_of(0, index.type())), last), axis,
-                  false);
+/// `a` in its place along a longer axis, and `rest` elsewhere.
+term laid_over(const term& a, std::size_t axis, std::int64_t before, std::int64_t extent, const term& rest) {
+    return select(border_along(a, axis, before, extent, border_mode::inside),
+                  extended(a, axis, before, extent, border_mode::any), rest);
 }
 
 term pad_axis(const term& a, std::size_t axis, std::int64_t before, std::int64_t extent, const term& fill) {
-    if (a.shape()[axis] == 0)
-        return full(with_extent(a.shape(), axis, extent), fill, a.type());
-    const term index = shifted_index(a, axis, before, extent);
-    const term inside =
-        (index >= literal_of(0, index.type())) & (index < extent_like(index, a.shape()[axis]));
-    return select(inside, nearest(a, axis, index), fill);
+    return a.shape()[axis] == 0 ? full(with_extent(a.shape(), axis, extent), fill, a.type())
+                                : laid_over(a, axis, before, extent, fill);
 }
 
 term pad_axis(const term& a, std::size_t axis, std::int64_t before, std::int64_t extent, pad_mode mode) {
@@ -41,22 +40,12 @@ term pad_axis(const term& a, std::size_t axis, std::int64_t before, std::int64_t
     if (n == 0)
         fail<shape_error>("pad: axis {} of shape {} is empty, so only a constant can pad it", axis,
                           a.shape());
-    term index = shifted_index(a, axis, before, extent);
-    if (mode == pad_mode::edge || n == 1)
-        return nearest(a, axis, index);
-    // Division is slow, and only a border wider than the array needs it.
-    const bool wide = std::max(before, extent - before - n) >= n;
-    if (wide)
-        index = apply(op::mod, index, mode == pad_mode::wrap ? n : 2 * (n - 1));
-    if (mode == pad_mode::reflect) {
-        index = apply(op::abs, index);
-        index = apply(op::minimum, index, 2 * (n - 1) - index);
-    } else if (!wide) {
-        const term period = extent_like(index, n);
-        index = select(index < literal_of(0, index.type()), index + period,
-                       select(index < period, index, index - period));
-    }
-    return gather(a, index, axis, false);
+    const bool far = std::max(before, extent - before - n) >= n;
+    return extended(a, axis, before, extent,
+                    mode == pad_mode::edge   ? border_mode::edge
+                    : mode == pad_mode::wrap ? far ? border_mode::wrap_far : border_mode::wrap
+                    : far                    ? border_mode::reflect_far
+                                             : border_mode::reflect);
 }
 
 template <class Border>
@@ -83,28 +72,23 @@ term scalar_fill(const term& fill, dtype type, const char* caller) {
 
 /// Fuses with whatever reads it, but every element reads all the parts, so it suits only a few.
 term join_by_selecting(std::span<const term> parts, std::size_t axis, const dims& shape) {
-    term joined;
-    const term along = make_iota(shape[axis], axis, shape.size(), index_type(shape[axis]));
-    std::int64_t start = 0;
-    for (const term& part : parts) {
-        const term index = start == 0 ? along : along - extent_like(along, start);
-        const term spread = nearest(part, axis, index);
-        joined = start == 0 ? spread : select(index < literal_of(0, index.type()), joined, spread);
+    term joined = extended(parts[0], axis, 0, shape[axis], border_mode::any);
+    std::int64_t start = parts[0].shape()[axis];
+    for (const term& part : parts.subspan(1)) {
+        joined = laid_over(part, axis, start, shape[axis], joined);
         start += part.shape()[axis];
     }
     return joined;
 }
 
 term join_by_writing(std::span<const term> parts, std::size_t axis, const dims& shape) {
-    const term index = make_iota(shape[axis], axis, shape.size(), index_type(shape[axis]));
     const prim::scatter writing{static_cast<std::int8_t>(axis), update::replace, false, true};
     term joined = make_node(prim::unset{}, parts[0].type(), shape);
     std::int64_t start = 0;
     for (const term& part : parts) {
-        const std::int64_t stop = start + part.shape()[axis];
-        joined =
-            make_node(writing, part.type(), shape, {joined, slice_along(index, axis, start, stop), part});
-        start = stop;
+        const term place = border_along(joined, axis, -start, part.shape()[axis], border_mode::edge);
+        joined = make_node(writing, part.type(), shape, {joined, place, part});
+        start += part.shape()[axis];
     }
     return joined;
 }
@@ -155,7 +139,10 @@ term roll(const term& a, std::int64_t by, optional_axis axis) {
         return reshape(roll(reshape(a, element_count(a.shape())), by, 0), a.shape());
     const std::size_t along = checked_axis(*axis, a.shape().size(), "roll");
     const std::int64_t n = a.shape()[along];
-    return n == 0 ? a : pad_axis(a, along, (by % n + n) % n, n, pad_mode::wrap);
+    if (n == 0)
+        return a;
+    const std::int64_t forward = floor_mod(by, n); // the shorter way round is what a stencil means
+    return pad_axis(a, along, 2 * forward > n ? forward - n : forward, n, pad_mode::wrap);
 }
 
 term shift(const term& a, std::int64_t by, std::int64_t axis, const term& fill) {

@@ -49,15 +49,6 @@ term as_column(const term& list, const term& like) {
     return reshape(list, with_extent(ones_of_rank(like.shape().size()), 0, list.shape()[0]));
 }
 
-/// Has the planner store `a` before it looks at the rest of the statement. Otherwise a scan that is read both
-/// directly and through another scan would run twice.
-term stored_first(const term& a) {
-    const std::int64_t length = a.shape()[0];
-    return make_node(prim::scatter{0, update::replace, false, true}, a.type(), a.shape(),
-                     {make_node(prim::unset{}, a.type(), a.shape()),
-                      make_iota(length, 0, a.shape().size(), index_type(length)), a});
-}
-
 /// The totals from each of `firsts` to each of `lasts`. `heads` marks the firsts.
 term segment_totals(op combine, const term& values, const term& heads, const term& firsts,
                     const term& lasts) {
@@ -77,7 +68,7 @@ term segment_totals(op combine, const term& values, const term& heads, const ter
     const term ends = apply(op::minimum, blocks * size + (block - 1), length - 1);
     const restarted carried = scan_segments(combine, {read(within.totals, ends), read(within.restarts, ends)},
                                             form::exclusive_scan, 0);
-    const term tails = stored_first(read(within.totals, lasts));
+    const term tails = read(within.totals, lasts);
     return select(as_column(firsts >= lasts / size * size, values), tails,
                   apply(combine, read(carried.totals, lasts / size), tails));
 }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <unordered_set>
 
 namespace fusel::detail {
 
@@ -161,6 +162,47 @@ accumulation_inputs inputs_of(const node& accumulation) {
     const std::span<const term> rest = all.subspan(how.elements);
     return {all.first(how.elements), rest.first(traced), rest.subspan(traced, traced),
             rest.subspan(2 * traced, traced), rest.subspan(3 * traced)};
+}
+
+bool is_floating_sum(const node& accumulation) {
+    const auto& how = std::get<prim::accumulate>(accumulation.is);
+    if (!is_floating(accumulation.type) || how.states != 1 || how.order != ordering::commutative)
+        return false;
+    if (!how.traced())
+        return how.builtin == op::add;
+    const node& merge = *inputs_of(accumulation).merge[0].get();
+    return merge.as<prim::elementwise>() != nullptr && merge.as<prim::elementwise>()->operation == op::add &&
+           merge.input(0).as<prim::placeholder>() != nullptr &&
+           merge.input(1).as<prim::placeholder>() != nullptr;
+}
+
+bool depends_on_grouping(const node& accumulation) {
+    const auto& how = std::get<prim::accumulate>(accumulation.is);
+    if (how.order == ordering::sequential)
+        return false;
+    const auto rounds = [](op operation, dtype type) {
+        using enum op;
+        return is_floating(type) && operation != select && operation != minimum && operation != maximum &&
+               operation != fmin && operation != fmax;
+    };
+    if (!how.traced())
+        return rounds(how.builtin, accumulation.type);
+    std::unordered_set<const node*> seen;
+    std::vector<const node*> pending;
+    for (const term& result : inputs_of(accumulation).merge)
+        pending.push_back(result.get());
+    while (!pending.empty()) {
+        const node& n = *pending.back();
+        pending.pop_back();
+        if (!n.symbolic || !seen.insert(&n).second)
+            continue;
+        if (const auto* elementwise = n.as<prim::elementwise>();
+            elementwise && rounds(elementwise->operation, n.type))
+            return true;
+        for (const term& input : n.inputs)
+            pending.push_back(input.get());
+    }
+    return false;
 }
 
 std::vector<term> make_accumulation(prim::accumulate how, const accumulation_inputs& inputs) {

@@ -1,6 +1,8 @@
 // The untyped expression graph: a node is one primitive applied to earlier nodes.
 #pragma once
 
+#include "ir/border_mode.hpp"
+
 #include <fusel/detail/axis_map.hpp>
 #include <fusel/detail/build.hpp>
 #include <fusel/detail/ops.hpp>
@@ -53,6 +55,15 @@ struct extent {
 
 /// 0, 1, 2, ... along its one axis.
 struct iota {};
+
+/// -before, 1 - before, ... along its one axis, as positions in [0, limit). A gather at these is a pad, a
+/// shift or a roll, and lowers to plain index arithmetic.
+struct border {
+    std::int64_t before;
+    std::int64_t limit;
+    border_mode mode;
+    std::array<char, 7> unused{};
+};
 
 /// Elements that a scatter will overwrite before anyone reads them.
 struct unset {};
@@ -132,9 +143,9 @@ struct accumulate {
 } // namespace prim
 
 using primitive =
-    std::variant<prim::load, prim::argument, prim::constant, prim::extent, prim::iota, prim::unset,
-                 prim::placeholder, prim::elementwise, prim::remap, prim::reshape, prim::bound, prim::report,
-                 prim::gather, prim::scatter, prim::claim, prim::accumulate>;
+    std::variant<prim::load, prim::argument, prim::constant, prim::extent, prim::iota, prim::border,
+                 prim::unset, prim::placeholder, prim::elementwise, prim::remap, prim::reshape, prim::bound,
+                 prim::report, prim::gather, prim::scatter, prim::claim, prim::accumulate>;
 
 using term_list = small_vector<term, 3>;
 
@@ -180,6 +191,12 @@ struct accumulation_inputs {
 };
 
 accumulation_inputs inputs_of(const node& accumulation);
+
+/// Whether an accumulation rounds, so that the order of its steps shows in its result.
+bool depends_on_grouping(const node& accumulation);
+
+/// Whether it adds floating numbers, whatever built it.
+bool is_floating_sum(const node& accumulation);
 
 /// A complex node is made for each part, which is right for any primitive that only moves or adds elements.
 term make_node(const primitive& is, dtype type, const dims& shape, term_list inputs = {});

@@ -80,6 +80,17 @@ bool commutes(op operation) {
     return std::ranges::count(symmetric, operation) != 0;
 }
 
+bool is_long(op operation, dtype type) {
+    using enum op;
+    const auto among = [&](std::initializer_list<op> ops) { return std::ranges::count(ops, operation) != 0; };
+    if (operation >= cast)
+        return is_snippet(operation);
+    return among({floor_divide, mod, fmod, pow, scalar_power, philox}) ||
+           (operation == quotient && !is_floating(type)) ||
+           (typing_of(operation) == typing::floating &&
+            !among({rint, sqrt, rsqrt, copysign, deg2rad, rad2deg}));
+}
+
 op define_snippet(std::string_view name, dtype result, std::span<const dtype> types,
                   std::span<const std::string_view> parameters, std::string_view body) {
     require_identifier(name);

@@ -1,7 +1,7 @@
 // What is known about each elementwise operation at run time: the rows of ops.def, and users' snippets.
 #pragma once
 
-#include <fusel/detail/ops.hpp>
+#include <fusel/detail/build.hpp>
 
 #include <optional>
 #include <string>
@@ -17,6 +17,13 @@ std::optional<op> find_op(std::string_view name);
 std::string_view code_of(op operation, dtype type);
 int arity_of(op operation);
 bool commutes(op operation);
+/// Whether it is dozens of instructions for operands of `type`, and not a few.
+bool is_long(op operation, dtype type);
+
+/// The op that `how` combines the old and the new value by; not `replace`.
+constexpr op combining_op(update how) {
+    return how == update::add ? op::add : how == update::min ? op::minimum : op::maximum;
+}
 
 constexpr bool is_snippet(op operation) {
     return operation >= op::first_snippet;

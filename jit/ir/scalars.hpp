@@ -15,6 +15,11 @@ std::string to_string(scalar value);
 /// Of the real part.
 double to_double(scalar value);
 
+/// The type of at least 32 bits that holds a `type` while it is computed with. A half is held as its bits.
+constexpr dtype word_type(dtype type) {
+    return size_of(type) >= 4 ? type : is_unsigned(type) ? dtype::u32 : dtype::i32;
+}
+
 /// Holds every integer element.
 __extension__ using wide_integer = __int128;
 wide_integer to_wide(scalar value);

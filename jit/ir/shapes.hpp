@@ -22,6 +22,13 @@ template <class Error, class... Arguments>
 constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) {
     return (a + b - 1) / b;
 }
+/// These two round down, for a positive `b`.
+constexpr std::int64_t floor_mod(std::int64_t a, std::int64_t b) {
+    return a % b + (a % b < 0 ? b : 0);
+}
+constexpr std::int64_t floor_div(std::int64_t a, std::int64_t b) {
+    return (a - floor_mod(a, b)) / b;
+}
 constexpr std::int64_t round_up(std::int64_t a, std::int64_t multiple) {
     return ceil_div(a, multiple) * multiple;
 }

@@ -27,6 +27,8 @@ public:
             return std::nullopt;
         if (n.as<prim::iota>() != nullptr)
             return line{indices_.first, 1};
+        if (const auto* border = n.as<prim::border>())
+            return follow(*border);
         if (n.as<prim::reshape>() != nullptr)
             return follow(n.input(0));
         if (const auto* extent = n.as<prim::extent>())
@@ -62,6 +64,20 @@ private:
             indices_.end = std::min(indices_.end, indices_.first + length);
         }
         return negative;
+    }
+
+    std::optional<line> follow(const prim::border& is) {
+        using enum border_mode;
+        const line index{indices_.first - is.before, 1};
+        const line last{is.limit - 1};
+        if (is.mode == inside)
+            return line{!is_negative(index) && !is_negative(last - index)};
+        if (is.mode == any || is.mode == edge || is.limit == 1)
+            return is_negative(index) ? line{0} : is_negative(last - index) ? last : index;
+        if (is.mode == wrap || is.mode == wrap_far)
+            return combine(op::mod, index, {is.limit});
+        const line turned = combine(op::mod, index, {2 * last.value}).value_or(index);
+        return combine(op::minimum, turned, line{2 * last.value} - turned);
     }
 
     std::optional<line> combine(op operation, line a, line b) {

@@ -1,14 +1,27 @@
 #include "plan/assembler.hpp"
 
 #include "ir/shapes.hpp"
-#include "plan/gemm.hpp"
-#include "plan/traffic.hpp"
+#include "nest/nest.hpp"
+#include "opencl/printer.hpp"
 
 #include <fmt/format.h>
 
 #include <map>
 
 namespace fusel::detail {
+
+namespace {
+
+std::string_view kind_of(const kernel& k, const schedule& s) {
+    return k.stores[0].scatters      ? "scatter"
+           : s.has<step::multiply>() ? "product"
+           : !k.scans.empty()        ? "scan"
+           : k.loops.empty()         ? "map"
+           : k.stores_inside         ? "rows"
+                                     : "reduce";
+}
+
+} // namespace
 
 assembler::assembler(std::int64_t buffers, math_mode math, const device_profile& profile)
     : buffers_(buffers), profile_(profile), functions_(profile, math) {
@@ -20,32 +33,39 @@ destination assembler::add_temporary(dtype type, const dims& shape, std::string_
     return {buffers_ + std::ssize(plan_.intermediates) - 1, 0, row_major_strides(shape), 0};
 }
 
-bool assembler::add_launch(kernel& k, const schedule& s) {
-    std::vector<buffer_traffic> traffic = traffic_of(k);
-    if (s.unroll > 1)
-        unroll(k, s.unrolled, s.unroll);
-    emitted_kernel emitted = emit(k, s, profile_, functions_);
+bool assembler::add_launch(const kernel& k, const schedule& s, launch facts) {
+    loop_nest nest = build_nest(k, s, profile_, plan_.math);
+    remove_unused(nest.code);
+    outline_helpers(nest.code, profile_.gpu ? 48 : 16);
     int bytes = 0;
-    for (const kernel_argument& argument : emitted.arguments)
+    for (const auto& [name, argument] : nest.code.parameters) {
         bytes = static_cast<int>(round_up(bytes, argument.bytes)) + argument.bytes;
-    if (bytes > profile_.argument_bytes)
+        facts.arguments.push_back(argument);
+    }
+    if (bytes > profile_.argument_bytes || std::ssize(facts.arguments) > profile_.most_arguments())
         return false;
 
-    const auto [entry, is_new] = kernel_numbers_.try_emplace(emitted.text(""), kernel_numbers_.size());
+    const auto [head, rest] = print_kernel(nest.code, functions_);
+    const auto [entry, is_new] = kernel_numbers_.try_emplace(head + rest, kernel_numbers_.size());
     if (is_new) {
-        plan_.kernel_names.push_back(fmt::format("{}_{}", emitted.kind, entry->second));
-        kernels_ += "\n" + emitted.text(plan_.kernel_names.back());
+        plan_.kernels.push_back(
+            {fmt::format("{}_{}", kind_of(k, s), entry->second), nest.code.formulas.back()});
+        kernels_ += "\n" + head + plan_.kernels.back().name + rest;
     }
-    for (const kernel_argument& argument : emitted.arguments)
+    for (const kernel_argument& argument : facts.arguments)
         plan_.checks_indices |= argument.from == kernel_argument::source::fault;
-    plan_.launches.push_back({entry->second, std::move(emitted.arguments),
-                              static_cast<std::size_t>(emitted.groups), static_cast<std::size_t>(s.group),
-                              describe(k, s), std::move(traffic)});
-    launch& added = plan_.launches.back();
-    if (s.product)
-        added.gemm = as_gemm(k, s.product->operands, profile_, added.arguments);
-    if (added.gemm)
-        added.summary = "CLBlast's gemm runs in its place";
+    facts.kernel = entry->second;
+    facts.groups = static_cast<std::size_t>(nest.groups);
+    facts.group_size = static_cast<std::size_t>(s.group);
+    if (const auto* product = s.find<step::multiply>())
+        facts.gemm = as_gemm(k, product->operands, profile_, [&](std::int64_t buffer) {
+            const auto holds_it = [buffer](const kernel_argument& each) {
+                return each.from == kernel_argument::source::buffer && each.value == buffer;
+            };
+            return std::ranges::find_if(facts.arguments, holds_it) - facts.arguments.begin();
+        });
+    facts.summary = facts.gemm ? "CLBlast's gemm runs in its place" : describe(k, s);
+    plan_.launches.push_back(std::move(facts));
     return true;
 }
 

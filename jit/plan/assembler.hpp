@@ -1,8 +1,9 @@
 // Collects a statement's kernels and temporaries into a plan.
 #pragma once
 
-#include "codegen/emit.hpp"
+#include "opencl/functions.hpp"
 #include "plan/plan.hpp"
+#include "schedule/schedule.hpp"
 
 #include <string_view>
 #include <unordered_map>
@@ -16,7 +17,8 @@ public:
     /// A new row-major buffer.
     destination add_temporary(dtype type, const dims& shape, std::string_view why);
     /// Returns false, and adds nothing, if the kernel has more arguments than the device takes.
-    bool add_launch(kernel& k, const schedule& s);
+    /// `facts` has what the planner knows of the launch already.
+    bool add_launch(const kernel& k, const schedule& s, launch facts);
     void add_adoption(std::int64_t buffer, std::int64_t temporary);
 
     plan finish();

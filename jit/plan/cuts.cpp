@@ -37,10 +37,8 @@ bool is_index_map(const node& n) {
 }
 
 cost own_cost(const node& n) {
-    if (const auto* load = n.as<prim::load>())
-        return {0, 1, load->offset == 0 ? 8 : 12};
-    if (n.as<prim::argument>() != nullptr)
-        return {0, 1, std::max(4, size_of(n.type))};
+    if (n.as<prim::load>() != nullptr || n.as<prim::argument>() != nullptr)
+        return {0, 1, 8};
     return {n.inputs.empty() || is_index_map(n) ? 0 : 1, 1, 0};
 }
 

@@ -1,8 +1,8 @@
 // Walks over what a kernel would have to compute, and keeps that within budget.
 #pragma once
 
+#include "ir/profile.hpp"
 #include "plan/lower.hpp"
-#include "plan/profile.hpp"
 
 #include <functional>
 #include <vector>

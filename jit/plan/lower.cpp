@@ -2,7 +2,10 @@
 
 #include "ir/scalars.hpp"
 #include "ir/shapes.hpp"
+#include "kernel/indices.hpp"
+#include "kernel/rewriter.hpp"
 #include "plan/placement.hpp"
+#include "plan/short_axes.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -42,22 +45,55 @@ affine address(std::int64_t offset, const dims& strides, const point& at) {
     return result;
 }
 
+/// Runs `body` with `at` at each index of the `axes` of `shape`, a bit for each, in row-major order.
+void for_each_index(point& at, const dims& shape, unsigned axes, const std::function<void()>& body) {
+    if (axes == 0)
+        return body();
+    const int axis = std::countr_zero(axes);
+    for (std::int64_t index = 0; index < shape[axis]; ++index) {
+        at[axis] = {index};
+        for_each_index(at, shape, axes & (axes - 1), body);
+    }
+}
+
 class lowerer {
 public:
-    lowerer(lowering& out, const substitutions& known) : out_(out), k_(out.result), known_(known) {}
+    lowerer(lowering& out, const lowering_rules& rules)
+        : out_(out), k_(out.result), known_(rules.known), rules_(rules) {}
 
-    void run(std::span<const write> writes, scatter_method method) {
+    /// The `spelled_out` axes, a bit for each, get no variable: each point computes all their elements.
+    void run(std::span<const write> writes, scatter_method method, unsigned spelled_out) {
         k_.scatter = method;
+        const dims domain = domain_of(writes[0]);
         point at;
-        for (const std::int64_t extent : domain_of(writes[0])) {
-            if (extent != 1)
-                k_.outer.push_back(new_variable(extent));
-            at.push_back(extent == 1 ? affine{} : affine::of(k_.outer.back()));
+        for (std::size_t axis = 0; axis < domain.size(); ++axis) {
+            const bool has_variable = domain[axis] != 1 && (spelled_out >> axis & 1) == 0;
+            if (has_variable)
+                k_.outer.push_back(new_variable(domain[axis]));
+            at.push_back(has_variable ? affine::of(k_.outer.back()) : affine{});
         }
-        for (const write& w : writes)
+        const auto riders = std::ranges::find(writes, true, &write::in_pass);
+        const std::span<const write> own(writes.begin(), riders);
+        for (const write& w : own)
             roots_.push_back(w.value.get());
-        for (const write& w : writes)
-            k_.stores.push_back(w.updates_only ? update_at(w, at) : store_at(w, at));
+        for_each_index(at, domain, spelled_out, [&] {
+            for (const write& w : own)
+                k_.stores.push_back(w.updates_only ? update_at(w, at) : store_at(w, at));
+        });
+        for (const write& w : std::span(riders, writes.end())) {
+            const auto found =
+                std::ranges::find(elements_at_, w.value.shape(), &std::pair<dims, point>::first);
+            if (found == elements_at_.end())
+                throw over_budget{};
+            k_.stores.push_back(store_at(w, point(found->second)));
+            k_.stores.back().in_pass = true;
+        }
+        for (const node* n : first_seen_)
+            if (is_worth_storing(*n)) {
+                value_list& ids = out_.instances.emplace_back(n, value_list{}).second;
+                for (const auto& [where, id] : instances_.at(n))
+                    ids.push_back(id);
+            }
         if (method == scatter_method::bins)
             k_.inner = k_.outer;
         if (method == scatter_method::serial)
@@ -116,12 +152,12 @@ private:
             throw over_budget{};
         const value_id id = std::visit([&](const auto& is) { return lower(n, is, at); }, n.is);
         instances.emplace_back(at, id);
-        if (is_worth_storing(n))
-            out_.origins.try_emplace(id, &n);
         return id;
     }
 
     value_id lower(const node& n, const prim::load& is, const point& at) {
+        std::int64_t& size = k_.known_sizes[is.buffer];
+        size = std::max(size, footprint_of(n.shape, is.strides, is.offset).highest() + 1);
         return k_.intern({opcode::load, n.type, is.buffer, {}, address(is.offset, is.strides, at)});
     }
     value_id lower(const node& n, const prim::argument& is, const point&) {
@@ -136,6 +172,12 @@ private:
     value_id lower(const node& n, const prim::iota&, const point& at) {
         return k_.intern({opcode::index, n.type, 0, {}, at[0]});
     }
+    value_id lower(const node& n, const prim::border& is, const point& at) {
+        const affine index = affine(at[0]).add({-is.before});
+        return is.mode == border_mode::inside
+                   ? inside(k_, index, is.limit)
+                   : k_.intern({opcode::index, n.type, 0, {}, bordered(k_, index, is.limit, is.mode)});
+    }
     value_id lower(const node& n, const prim::unset&, const point&) { return constant(0, n.type); }
     value_id lower(const node& n, const prim::placeholder& is, const point&) {
         return k_.intern({opcode::placeholder, n.type, is.position});
@@ -146,8 +188,12 @@ private:
 
     value_id lower(const node& n, const prim::elementwise& is, const point& at) {
         value_list operands;
-        for (const term& input : n.inputs)
+        for (const term& input : n.inputs) {
             operands.push_back(lower_operand(input, at));
+            if (const value& first = k_.values[operands[0]];
+                is.operation == op::select && first.code == opcode::constant)
+                return lower_operand(n.inputs[first.immediate != 0 ? 1 : 2], at);
+        }
         return compute(is.operation, n.type, std::move(operands));
     }
 
@@ -250,6 +296,9 @@ private:
         if ((context & on_placeholders) != 0)
             return blocked(n, "the op of another reduction reads it");
 
+        if (is_short_reduction(n, rules_.profile))
+            return spelled_out(n, how, at);
+
         loop made{&n, how, {}};
         point source = at;
         if (how.is_scan()) {
@@ -274,10 +323,31 @@ private:
                     source[axis] = shape[axis] == 1 ? affine{} : affine::of(made.variables.back());
             }
         }
+        elements_at_.emplace_back(shape, source);
         for (const term& element : inputs.elements)
             made.elements.push_back(lower(element, source));
         lower_op(made, inputs);
         return k_.intern({opcode::state, n.type, how.component, {intern_loop(std::move(made), context)}});
+    }
+
+    /// The steps of a short reduction, one after another. They round alike in every kernel.
+    value_id spelled_out(const node& n, const prim::accumulate& how, point at) {
+        const accumulation_inputs inputs = inputs_of(n);
+        loop steps{&n, how, {}};
+        lower_op(steps, inputs);
+        const bool fuses = rules_.math != math_mode::strict && rules_.profile.has_fma &&
+                           steps.is_floating_sum() && steps.step == steps.merge;
+        value_list states = steps.start;
+        for_each_index(at, inputs.elements[0].shape(), how.axes, [&] {
+            value_list operands = states;
+            for (const term& element : inputs.elements)
+                operands.push_back(lower(element, at));
+            if (const value_list factors = factors_of(k_.values[operands.back()]); fuses && !factors.empty())
+                states = {compute(op::fma, n.type, {factors[0], factors[1], states[0]})};
+            else
+                std::ranges::transform(steps.step, states.begin(), rewriter(k_, operands));
+        });
+        return states[how.component];
     }
 
     void lower_op(loop& made, const accumulation_inputs& inputs) {
@@ -381,12 +451,7 @@ private:
             valid = compute(op::greater_equal, dtype::b8, {position, constant(0, type)});
             position = compute(op::maximum, type, {position, constant(0, type)});
         }
-        if (limit == 1)
-            return {{}, valid};
-        if (k_.values[position].code == opcode::index)
-            return {k_.values[position].at, valid};
-        return {affine::of(k_.intern({.code = opcode::position, .operands = {position}, .limit = limit})),
-                valid};
+        return {as_index(k_, position, limit), valid};
     }
 
     // A remainder is written as flat - n * (flat / n). When the axes turn out to be contiguous in memory, the
@@ -399,24 +464,11 @@ private:
         for (std::size_t axis = 0; axis < shape.size(); ++axis) {
             if (shape[axis] == 1)
                 continue;
-            const affine here = quotient(flat, strides[axis], count / strides[axis]);
+            const affine here = divided(k_, flat, strides[axis], count / strides[axis]);
             at[axis] = affine(here).add(above, -shape[axis]);
             above = here;
         }
         return at;
-    }
-
-    affine quotient(const affine& dividend, std::int64_t divisor, std::int64_t limit) {
-        affine exact;
-        affine rest{dividend.offset};
-        for (const auto& [atom, coefficient] : dividend.terms)
-            coefficient % divisor == 0 ? exact.add(affine::of(atom), coefficient / divisor)
-                                       : rest.add(affine::of(atom), coefficient);
-        const footprint range = k_.footprint_of(rest);
-        if (divisor == 1 || (range.lowest() >= 0 && range.lowest() / divisor == range.highest() / divisor))
-            return exact.add({range.lowest() / divisor});
-        return affine::of(
-            k_.intern({.code = opcode::quotient, .immediate = divisor, .at = dividend, .limit = limit}));
     }
 
     value_id blocked(const node& n, std::string_view why) {
@@ -425,8 +477,7 @@ private:
     }
 
     value_id compute(op operation, dtype type, value_list operands) {
-        return k_.intern(
-            {opcode::elementwise, type, static_cast<std::int64_t>(operation), std::move(operands)});
+        return detail::compute(k_, operation, type, std::move(operands));
     }
     value_id choose(value_id condition, value_id a, value_id b) {
         return compute(op::select, k_.values[a].type, {condition, a, b});
@@ -442,32 +493,22 @@ private:
     lowering& out_;
     kernel& k_;
     const substitutions& known_;
+    const lowering_rules& rules_;
     small_vector<const node*> roots_;
     std::unordered_map<const node*, std::vector<std::pair<point, value_id>>> instances_;
     std::vector<const node*> first_seen_;
+    std::vector<std::pair<dims, point>>
+        elements_at_; ///< the shape and the index of the elements of each loop
     std::size_t visits_ = 0;
     bool chained_ = false;
 };
 
-} // namespace
-
-const node& substitutions::resolve(const node& n) const {
-    const node* current = &n;
-    for (auto found = map_.find(current); found != map_.end(); found = map_.find(current))
-        current = found->second.replacement.get();
-    return *current;
-}
-
-dims domain_of(const write& w) {
-    const node& n = *w.value.get();
-    return w.updates_only ? broadcast_shapes({&n.inputs[1], 2}, "scatter") : n.shape;
-}
-
-lowering lower(std::span<const write> writes, scatter_method method, const substitutions& known) {
+lowering lower(std::span<const write> writes, scatter_method method, const lowering_rules& rules,
+               unsigned spelled_out) {
     lowering out;
-    lowerer worker(out, known);
+    lowerer worker(out, rules);
     try {
-        worker.run(writes, method);
+        worker.run(writes, method, spelled_out);
     } catch (const over_budget&) {
         if (const node* repeated = worker.most_repeated(); repeated != nullptr && out.obstacles.empty())
             out.obstacles.push_back({repeated, "it is read at too many different indices"});
@@ -485,6 +526,35 @@ lowering lower(std::span<const write> writes, scatter_method method, const subst
         written += out.result.cone(round).size();
     out.too_large = written > most_values && out.result.rounds().size() > 1;
     return out;
+}
+
+} // namespace
+
+const node& substitutions::resolve(const node& n) const {
+    const node& earlier = earlier_ != nullptr ? earlier_->resolve(n) : n;
+    const auto found = map_.find(&earlier);
+    return found == map_.end() ? earlier : resolve(*found->second.replacement.get());
+}
+
+term load_of(const destination& from, const term& like) {
+    return make_node(prim::load{from.buffer, from.offset, from.strides}, like.type(), like.shape());
+}
+
+dims domain_of(const write& w) {
+    const node& n = *w.value.get();
+    return w.updates_only ? broadcast_shapes({&n.inputs[1], 2}, "scatter") : n.shape;
+}
+
+lowering lower(std::span<const write> writes, scatter_method method, const lowering_rules& rules) {
+    lowering plain = lower(writes, method, rules, 0);
+    if (!plain.obstacles.empty() || plain.too_large || writes[0].updates_only || writes.back().in_pass)
+        return plain;
+    const unsigned axes = short_axes(plain.result, domain_of(writes[0]), rules.profile);
+    if (axes == 0)
+        return plain;
+    lowering spelled_out = lower(writes, method, rules, axes);
+    return spelled_out.obstacles.empty() && !spelled_out.too_large ? std::move(spelled_out)
+                                                                   : std::move(plain);
 }
 
 } // namespace fusel::detail

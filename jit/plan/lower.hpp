@@ -2,8 +2,9 @@
 // down.
 #pragma once
 
+#include "ir/profile.hpp"
 #include "ir/signature.hpp"
-#include "plan/kernel.hpp"
+#include "kernel/kernel.hpp"
 
 #include <string_view>
 #include <unordered_map>
@@ -14,6 +15,9 @@ namespace fusel::detail {
 /// The planner's decisions so far: nodes that now stand for something else, such as the load of a temporary.
 class substitutions {
 public:
+    /// On top of those of `earlier`.
+    explicit substitutions(const substitutions* earlier = nullptr) : earlier_(earlier) {}
+
     void replace(const node& original, term by) {
         map_.insert_or_assign(&original, entry{share(original), std::move(by)});
     }
@@ -24,6 +28,7 @@ private:
         term original; // keeps the key's address from being reused
         term replacement;
     };
+    const substitutions* earlier_;
     std::unordered_map<const node*, entry> map_;
 };
 
@@ -32,6 +37,9 @@ struct write {
     destination target;
     /// The value is a scatter whose base is in the target already, and only its updates remain.
     bool updates_only = false;
+    /// The value has the shape of the elements of a reduction that the other writes need, and is written in
+    /// its loop.
+    bool in_pass = false;
 };
 
 /// A node that has to be stored before the kernel can be built.
@@ -44,14 +52,23 @@ struct lowering {
     kernel result;
     std::vector<obstacle> obstacles;
     bool too_large = false;
-    /// For a value, a node that could be stored in its place.
-    std::unordered_map<value_id, const node*> origins;
+    /// The nodes that could be stored, with the values that they became.
+    std::vector<std::pair<const node*, value_list>> instances;
 };
+
+struct lowering_rules {
+    const substitutions& known;
+    const device_profile& profile;
+    math_mode math;
+};
+
+term load_of(const destination& from, const term& like);
 
 /// The shape that the kernel of `w` runs over.
 dims domain_of(const write& w);
 
-/// All writes have one domain. The kernel is usable only if there is no obstacle and it is not too large.
-lowering lower(std::span<const write> writes, scatter_method method, const substitutions& known);
+/// All writes but those `in_pass` have one domain. Their stores come in turn, once or several times over. The
+/// kernel is usable only if there is no obstacle and it is not too large.
+lowering lower(std::span<const write> writes, scatter_method method, const lowering_rules& rules);
 
 } // namespace fusel::detail

@@ -119,8 +119,10 @@ private:
     }
 
     [[nodiscard]] bool is_repeated(const loop& l) const {
-        return std::ranges::count(k_.loops, l.source, &loop::source) > 1 ||
-               k_.points(context_of(l)) > static_cast<double>(element_count(l.source->shape));
+        double results = 0;
+        for (const loop& each : k_.loops)
+            results += each.source == l.source ? k_.points(context_of(each)) : 0;
+        return results > static_cast<double>(element_count(l.source->shape));
     }
 
     /// A long nested reduction is stored if its results are few beside the input; otherwise storing is the

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "ir/signature.hpp"
-#include "plan/profile.hpp"
+#include "kernel/blas.hpp"
+#include "kernel/traffic.hpp"
+#include "loops/function.hpp"
 
 #include <cstdint>
 #include <optional>
@@ -11,51 +13,20 @@
 
 namespace fusel::detail {
 
-struct kernel_argument {
-    enum class source : std::uint8_t {
-        buffer, ///< `value` numbers the statement's buffers, then its temporaries
-        scalar, ///< `value` is a slot of the bindings
-        number, ///< `value` itself
-        fault,  ///< the device's record of a bad index
-    };
-    source from;
-    int bytes;
-    std::int64_t value;
-};
-
 /// Of sizes in bytes. A plan may be made for arrays far larger than any memory.
 constexpr std::int64_t saturating_sum(std::int64_t a, std::int64_t b) {
     return a > INT64_MAX - b ? INT64_MAX : a + b;
 }
 
-struct buffer_traffic {
-    std::int64_t buffer; ///< numbers the statement's buffers, then its intermediates
-    std::int64_t read;
-    std::int64_t written;
-};
-
-/// c = a b, for each index of a batch.
-struct gemm_call {
-    struct matrix {
-        std::size_t argument = 0; ///< of the launch
-        std::int64_t offset = 0;
-        std::int64_t stride = 0; ///< between rows, or between columns if it is transposed
-        bool transposed = false;
-        dims batch_strides{};
-    };
-    dtype type;
-    std::int64_t rows, columns, depth;
-    matrix a, b, c;
-    dims batch;
-};
-
 struct launch {
-    std::size_t kernel; ///< in plan::kernel_names
-    std::vector<kernel_argument> arguments;
-    std::size_t groups;
-    std::size_t group_size;
-    std::string summary;
-    std::vector<buffer_traffic> traffic;
+    std::size_t kernel = 0; ///< in plan::kernels
+    std::vector<kernel_argument> arguments{};
+    std::size_t groups = 1;
+    std::size_t group_size = 1;
+    std::string summary{};
+    std::vector<buffer_traffic> traffic{};
+    double microseconds = 0; ///< as the cost model expects; 0 if it has no opinion
+    std::string rejected{};  ///< the next best plan
     /// If set, the BLAS does the kernel's work in its place.
     std::optional<gemm_call> gemm{};
 
@@ -90,10 +61,15 @@ struct adoption {
     std::int64_t temporary;
 };
 
+struct named_kernel {
+    std::string name;
+    std::string formula;
+};
+
 struct plan {
     std::size_t signature_hash = 0;
     std::string source;
-    std::vector<std::string> kernel_names;
+    std::vector<named_kernel> kernels;
     std::vector<launch> launches;
     std::vector<intermediate> intermediates;
     std::vector<temporary> temporaries;

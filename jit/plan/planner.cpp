@@ -3,15 +3,18 @@
 #include "front/syntax.hpp"
 #include "ir/shapes.hpp"
 #include "ir/verify.hpp"
-#include "plan/accesses.hpp"
+#include "kernel/accesses.hpp"
 #include "plan/assembler.hpp"
-#include "plan/border.hpp"
 #include "plan/cuts.hpp"
-#include "plan/guards.hpp"
 #include "plan/kernel_graph.hpp"
-#include "plan/rewrites.hpp"
+#include "plan/riders.hpp"
 #include "plan/scatters.hpp"
+#include "plan/sharing.hpp"
 #include "plan/storing.hpp"
+#include "schedule/cost.hpp"
+#include "transform/border.hpp"
+#include "transform/guards.hpp"
+#include "transform/rewrites.hpp"
 
 #include <algorithm>
 #include <deque>
@@ -20,6 +23,7 @@ namespace fusel::detail {
 namespace {
 
 using write_group = std::vector<write>;
+using launch_facts = launch;
 
 /// Puts `w` in the first group whose members it is `alike`.
 template <class Groups, class Alike>
@@ -28,20 +32,51 @@ void add_to_group(Groups& groups, const write& w, Alike alike) {
     (group == groups.end() ? groups.emplace_back() : *group).push_back(w);
 }
 
-term load_of(const destination& from, const term& like) {
-    return make_node(prim::load{from.buffer, from.offset, from.strides}, like.type(), like.shape());
+/// The plain write that a scatter is, if its positions are one run along its axis.
+std::optional<write> as_plain_write(const node& scatter, destination target) {
+    const auto& how = std::get<prim::scatter>(scatter.is);
+    const node& positions = scatter.input(1);
+    const auto* run =
+        (positions.as<prim::reshape>() != nullptr ? positions.input(0) : positions).as<prim::border>();
+    if (run == nullptr || run->mode != border_mode::edge || how.how != update::replace || !how.unique)
+        return std::nullopt;
+    target.offset -= run->before * target.strides[how.axis];
+    return write{scatter.inputs[2], target};
 }
+
+/// The parts of a join as writes of their own, so that those of one shape share a kernel; or else `whole`.
+write_group parts_of(const write& whole) {
+    write_group parts;
+    const node* n = whole.value.get();
+    for (; n->as<prim::scatter>() != nullptr; n = &n->input(0)) {
+        const std::optional<write> part = as_plain_write(*n, whole.target);
+        if (!part)
+            return {whole};
+        parts.push_back(*part);
+    }
+    return n->as<prim::unset>() != nullptr ? write_group(parts.rbegin(), parts.rend()) : write_group{whole};
+}
+
+std::vector<const node*> roots_of(const statement& s) {
+    std::vector<const node*> roots;
+    for (const statement::output& output : s.outputs)
+        roots.push_back(output.value.get());
+    return roots;
+}
+
+struct write_queue {
+    write_group current;
+    std::deque<write_group> groups; ///< that wait
+};
 
 class planner {
 public:
     planner(const statement& s, const device_profile& profile, std::vector<kernel_graph>* graphs)
-        : profile_(profile), graphs_(graphs), out_(s.buffers, s.math, profile) {
-        std::vector<const node*> roots;
+        : profile_(profile), graphs_(graphs), out_(s.buffers, s.math, profile),
+          rules_{known_, profile, s.math}, sums_(roots_of(s), known_) {
         write_group writes;
-        for (const auto& [value, target] : s.outputs) {
-            roots.push_back(value.get());
+        for (const auto& [value, target] : s.outputs)
             writes.push_back({value, target});
-        }
         // A buffer that another write goes to, or the updates of a scatter, must stay the same one.
         std::vector<int> writers(s.buffers);
         for (const write& w : writes)
@@ -49,32 +84,51 @@ public:
         for (write& w : writes)
             if (writers[w.target.buffer] > 1 || w.value.get()->as<prim::scatter>() != nullptr)
                 w.target.replaceable = 0;
-        cut_to_budget(roots, known_, profile, [this](const node& n) {
+        cut_to_budget(roots_of(s), known_, profile, [this](const node& n) {
             store({{&n, "the expression is too large for one kernel"}});
         });
-        write_all(std::move(writes));
+        write_all(writes);
     }
 
     plan finish() { return out_.finish(); }
 
 private:
-    /// Computes nodes into temporaries, which then stand for them.
+    /// Computes nodes into temporaries, which then stand for them. Those of one shape may share a kernel, and
+    /// the ones that others need go first.
     void store(const std::vector<obstacle>& obstacles) {
-        write_group writes;
-        for (const auto& [what, why] : obstacles) {
-            const node* n = &known_.resolve(*what);
-            const auto is_listed = [n](const write& w) { return w.value.get() == n; };
-            if (std::ranges::none_of(writes, is_listed) && (n == what || n->as<prim::load>() == nullptr))
-                writes.push_back({share(*n), out_.add_temporary(n->type, n->shape, why)});
+        std::vector<std::pair<std::size_t, obstacle>> by_size;
+        for (const obstacle& o : sums_.with_siblings(obstacles))
+            by_size.emplace_back(obstacles.size() == 1 ? 0 : cone_of({&o.what, 1}, known_).size(), o);
+        std::ranges::stable_sort(by_size, {}, [](const auto& entry) { return entry.first; });
+        for (auto first = by_size.begin(); first != by_size.end();) {
+            const dims shape = first->second.what->shape;
+            const auto end = std::stable_partition(
+                first, by_size.end(), [&](const auto& entry) { return entry.second.what->shape == shape; });
+            write_group writes;
+            for (; first != end; ++first) {
+                const auto [what, why] = first->second;
+                const node* n = &known_.resolve(*what);
+                const auto is_listed = [n](const write& w) { return w.value.get() == n; };
+                if (std::ranges::none_of(writes, is_listed) &&
+                    (n == what || n->as<prim::load>() == nullptr)) {
+                    writes.push_back({share(*n), out_.add_temporary(n->type, n->shape, why)});
+                    sums_.note_stored(*n);
+                }
+            }
+            write_all(writes);
+            for (const write& w : writes)
+                known_.replace(*w.value.get(), load_of(w.target, w.value));
         }
-        write_all(writes);
-        for (const write& w : writes)
-            known_.replace(*w.value.get(), load_of(w.target, w.value));
     }
 
     /// One simultaneous assignment. A scatter is its base, written with the other values, and then its
     /// updates.
-    void write_all(write_group writes) {
+    void write_all(const write_group& wholes) {
+        write_group writes;
+        for (write w : wholes) {
+            w.value = share(known_.resolve(*w.value.get()));
+            std::ranges::move(parts_of(w), std::back_inserter(writes));
+        }
         std::vector<write_group> rounds; // of updates, last first
         for (write& w : writes) {
             w.value = share(known_.resolve(*w.value.get()));
@@ -87,8 +141,8 @@ private:
         for (const write_group& round : rounds)
             for (const write& w : round)
                 for (const node* operand : {&w.value.get()->input(1), &w.value.get()->input(2)})
-                    if (std::ranges::any_of(writes,
-                                            [&](const write& other) { return reads(*operand, other); }))
+                    if (std::ranges::any_of(
+                            writes, [&](const write& other) { return reads(*operand, other, known_); }))
                         store({{operand, "a scatter reads what the statement overwrites"}});
         std::erase_if(writes, [](const write& w) { return is_in_place(w); });
         write_values(writes);
@@ -105,10 +159,10 @@ private:
     }
 
     /// Whether computing `n` may load any of the target of `w`.
-    [[nodiscard]] bool reads(const node& n, const write& w) const {
+    static bool reads(const node& n, const write& w, const substitutions& known) {
         const footprint written = footprint_of(w.value.shape(), w.target.strides, w.target.offset);
         const node* const roots[] = {&n};
-        return std::ranges::any_of(cone_of(roots, known_), [&](const node* below) {
+        return std::ranges::any_of(cone_of(roots, known), [&](const node* below) {
             const auto* load = below->as<prim::load>();
             return load != nullptr && load->buffer == w.target.buffer &&
                    overlap(footprint_of(below->shape, load->strides, load->offset), written);
@@ -116,27 +170,53 @@ private:
     }
 
     void write_values(const write_group& writes) {
-        std::deque<write_group> groups;
+        write_queue queue;
         for (const write& w : writes)
-            add_to_group(groups, w,
+            add_to_group(queue.groups, w,
                          [](const write& a, const write& b) { return a.value.shape() == b.value.shape(); });
+        // The largest waits, since it may be written along the way by a reduction that another needs.
+        std::ranges::stable_sort(queue.groups, {},
+                                 [](const write_group& g) { return element_count(g[0].value.shape()); });
+        write_queue* const outer = std::exchange(outputs_, outputs_ != nullptr ? outputs_ : &queue);
         write_group copies;
-        while (!groups.empty()) {
-            write_group group = std::move(groups.front());
-            groups.pop_front();
+        while (!queue.groups.empty()) {
+            write_group& group = queue.current = std::move(queue.groups.front());
+            queue.groups.pop_front();
             for (write& w : group)
-                for (const write_group& later : groups)
-                    if (std::ranges::any_of(later,
-                                            [&](const write& other) { return reads(*other.value.get(), w); }))
-                        divert(w, copies);
+                if (is_read_by(queue.groups, w, known_))
+                    divert(w, copies);
             if (!launch(group, scatter_method::none, copies)) {
                 const auto middle = group.begin() + std::ssize(group) / 2;
-                groups.emplace_front(middle, group.end());
-                groups.emplace_front(group.begin(), middle);
+                queue.groups.emplace_front(middle, group.end());
+                queue.groups.emplace_front(group.begin(), middle);
             }
         }
+        outputs_ = outer;
         if (!copies.empty())
             write_values(copies);
+    }
+
+    template <class Groups>
+    [[nodiscard]] bool is_read_by(const Groups& groups, const write& w, const substitutions& known) const {
+        return std::ranges::any_of(groups, [&](const write_group& group) {
+            return std::ranges::any_of(
+                group, [&](const write& other) { return reads(*other.value.get(), w, known); });
+        });
+    }
+
+    /// The statement's largest outputs, if nothing but the kernel of `group` still needs what they overwrite.
+    [[nodiscard]] write_group free_riders(const write_group& group) const {
+        if (outputs_ == nullptr || outputs_->groups.empty())
+            return {};
+        substitutions done(&known_);
+        for (const write& w : group)
+            done.replace(known_.resolve(*w.value.get()),
+                         make_node(prim::unset{}, w.value.type(), w.value.shape()));
+        std::vector<write_group> others(outputs_->groups.begin(), outputs_->groups.end() - 1);
+        others.push_back(outputs_->current);
+        const auto is_needed = [&](const write& w) { return is_read_by(others, w, done); };
+        return std::ranges::any_of(outputs_->groups.back(), is_needed) ? write_group{}
+                                                                       : outputs_->groups.back();
     }
 
     /// Sends `w` to a temporary. Once everything has been read, that replaces the target's buffer, or else is
@@ -199,43 +279,26 @@ private:
     /// Returns false, having launched none of them, if the writes do not fit in one kernel together.
     bool launch(write_group& group, scatter_method method, write_group& copies) {
         for (;;) {
-            lowering lowered = lower(group, method, known_);
-            kernel& k = lowered.result;
-            std::vector<obstacle>& obstacles = lowered.obstacles;
-            if (obstacles.empty() && !lowered.too_large)
-                obstacles = worth_storing(lowered, profile_);
-            if (!obstacles.empty()) {
+            lowering lowered = lower(group, method, rules_);
+            if (!lowered.obstacles.empty()) {
                 // Roots that are in each other's way are parted, so that each attempt is smaller than the
                 // last.
-                const bool blocks_root =
-                    std::ranges::any_of(obstacles, [&](const obstacle& o) { return is_root(group, o.what); });
-                if (blocks_root && group.size() > 1)
+                const auto blocks_root = [&](const obstacle& o) { return is_root(group, o.what); };
+                if (std::ranges::none_of(lowered.obstacles, blocks_root))
+                    store(lowered.obstacles);
+                else if (group.size() > 1)
                     return false;
-                if (blocks_root)
+                else
                     throw std::logic_error(
                         "Fusel could not fit a reduction or a scan in a kernel of its own");
-                store(obstacles);
                 continue;
             }
-            if (!lowered.too_large) {
-                if (divert_overwritten(k, group, copies))
-                    continue;
-                if (method == scatter_method::bins)
-                    share_among_groups(k, profile_);
-                schedule s = choose_schedule(k, profile_);
-                if (s.wanted_chunk != 0) {
-                    spread(k, s);
-                    continue;
-                }
-                if (method == scatter_method::bins)
-                    s.bins = bins_for(k, profile_);
-                clear_chain_tables(k);
-                if (out_.add_launch(k, s)) {
-                    if (graphs_ != nullptr)
-                        graphs_->push_back(graph_of(group, known_));
-                    return true;
-                }
-            }
+            const outcome attempt =
+                lowered.too_large ? outcome::too_large : try_launch(lowered, group, copies);
+            if (attempt == outcome::launched)
+                return true;
+            if (attempt == outcome::changed)
+                continue;
             if (group.size() > 1)
                 return false;
             const node* half = halfway_node(*group[0].value.get(), known_);
@@ -243,6 +306,56 @@ private:
                 fail<error>("the op of a reduction, or a snippet's arguments, are too large for one kernel");
             store({{half, "the expression is too large for one kernel"}});
         }
+    }
+
+    enum class outcome : std::uint8_t { launched, changed, too_large };
+
+    /// Launches the kernel, unless something had better be stored, diverted or split first.
+    outcome try_launch(lowering& lowered, write_group& group, write_group& copies) {
+        kernel& k = lowered.result;
+        storing_advice advice{sums_.needed_elsewhere(group, k, profile_), {}};
+        if (advice.store.empty())
+            advice = advise_storing(group, lowered, rules_);
+        if (!advice.store.empty()) {
+            store(advice.store);
+            return outcome::changed;
+        }
+        if (divert_overwritten(k, group, copies))
+            return outcome::changed;
+        if (k.scatter == scatter_method::bins)
+            share_among_groups(k, profile_);
+        kernel scheduled = k;
+        const schedule s = choose_schedule(scheduled, profile_);
+        if (const auto* wanted = s.find<step::split>()) {
+            spread(k, *wanted);
+            return outcome::changed;
+        }
+        if (!k.passes.empty() && !s.has<step::multiply>() && launch_with_riders(group, k))
+            return outcome::launched;
+        clear_chain_tables(scheduled);
+        launch_facts facts{.traffic = traffic_of(s.has<step::unroll>() ? k : scheduled),
+                           .rejected = std::move(advice.rejected)};
+        return add_launch(group, scheduled, s, std::move(facts)) ? outcome::launched : outcome::too_large;
+    }
+
+    bool launch_with_riders(write_group group, const kernel& plain) {
+        std::optional<kernel> k = with_riders(group, free_riders(group), plain, rules_);
+        if (!k)
+            return false;
+        const schedule s = choose_schedule(*k, profile_);
+        if (s.has<step::split>() || !add_launch(group, *k, s, {.traffic = traffic_of(*k)}))
+            return false;
+        outputs_->groups.pop_back();
+        return true;
+    }
+
+    bool add_launch(const write_group& group, const kernel& k, const schedule& s, launch_facts facts) {
+        facts.microseconds = estimate_of(k, s, profile_).total();
+        if (!out_.add_launch(k, s, std::move(facts)))
+            return false;
+        if (graphs_ != nullptr)
+            graphs_->push_back(graph_of(group, known_));
+        return true;
     }
 
     /// A run of a chained scan uses up its table, so every loop of every launch gets one of its own.
@@ -267,16 +380,19 @@ private:
     /// A point may read the element that it goes on to write; any other read of a target needs a temporary.
     bool divert_overwritten(const kernel& k, write_group& group, write_group& copies) {
         bool diverted = false;
-        for (std::size_t i = 0; i < group.size(); ++i)
-            if (!group[i].updates_only && reads_target(k, k.stores[i], false)) {
+        for (std::size_t i = 0; i < group.size(); ++i) {
+            bool clashes = false;
+            for (std::size_t each = i; each < k.stores.size() && !group[i].updates_only; each += group.size())
+                clashes |= reads_target(k, k.stores[each], false);
+            if (clashes)
                 divert(group[i], copies);
-                diverted = true;
-            }
+            diverted |= clashes;
+        }
         return diverted;
     }
 
     /// The kernel has too few rows for the device, so its first loops are cut into parts.
-    void spread(const kernel& k, const schedule& s) {
+    void spread(const kernel& k, const step::split& wanted) {
         std::vector<obstacle> first;
         if (k.stores_inside && !k.passes.empty()) {
             for (const value_id pass : k.passes)
@@ -292,7 +408,11 @@ private:
                 continue;
             // Each state of a tuple is a node of its own, and all must be replaced together.
             const std::vector<const node*>& states = k.loop_at(id).states;
-            const split_accumulation parts = (s.wants_chain ? chain : split)(*states[0], s.wanted_chunk);
+            if (&known_.resolve(*states[0]) != states[0]) // another of its loops has been split
+                continue;
+            const split_accumulation parts = (wanted.chained ? chain : split)(*states[0], wanted.chunk);
+            for (const term& partial : parts.partials)
+                sums_.note_stored(*partial.get(), states);
             for (const node* state : states)
                 known_.replace(*state, parts.replacements[state->as<prim::accumulate>()->component]);
             partials.insert(partials.end(), parts.partials.begin(), parts.partials.end());
@@ -306,6 +426,9 @@ private:
     std::vector<kernel_graph>* graphs_;
     assembler out_;
     substitutions known_;
+    lowering_rules rules_;
+    shared_sums sums_;
+    write_queue* outputs_ = nullptr; ///< the outermost
 };
 
 } // namespace

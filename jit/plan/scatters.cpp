@@ -1,8 +1,8 @@
 #include "plan/scatters.hpp"
 
 #include "ir/shapes.hpp"
-#include "plan/rewrites.hpp"
-#include "plan/schedule.hpp"
+#include "schedule/schedule.hpp"
+#include "transform/rewrites.hpp"
 
 #include <algorithm>
 
@@ -112,13 +112,6 @@ void share_among_groups(kernel& k, const device_profile& profile) {
     k.chunk = round_up(least, least > 4096 ? 256 : 16);
     k.part = k.add_variable(ceil_div(count, k.chunk));
     k.outer.push_back(k.part);
-}
-
-std::int64_t bins_for(const kernel& k, const device_profile& profile) {
-    std::int64_t bytes = 0;
-    for (const store& s : k.stores)
-        bytes += bin_bytes(k.values[s.value].type);
-    return bin_capacity(profile, bytes);
 }
 
 } // namespace fusel::detail

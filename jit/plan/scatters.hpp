@@ -1,8 +1,8 @@
 // How the updates of a put or a scatter are ordered on each kind of device.
 #pragma once
 
+#include "ir/profile.hpp"
 #include "plan/lower.hpp"
-#include "plan/profile.hpp"
 
 #include <optional>
 #include <span>
@@ -22,8 +22,5 @@ term make_positions_unique(std::span<write> updates, const device_profile& profi
 
 /// Cuts a binned scatter into as many parts as repay the flushing of their bins.
 void share_among_groups(kernel& k, const device_profile& profile);
-
-/// The local elements to give each store of a binned scatter.
-std::int64_t bins_for(const kernel& k, const device_profile& profile);
 
 } // namespace fusel::detail

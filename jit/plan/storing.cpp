@@ -1,120 +1,207 @@
 #include "plan/storing.hpp"
 
-#include "plan/accesses.hpp"
-#include "plan/gemm.hpp"
-#include "plan/pairing.hpp"
+#include "ir/scalars.hpp"
+#include "ir/shapes.hpp"
+#include "kernel/blas.hpp"
+#include "schedule/cost.hpp"
 
 #include <algorithm>
+#include <limits>
+#include <map>
+#include <numeric>
 
 namespace fusel::detail {
 namespace {
 
-class storing_advisor {
-public:
-    storing_advisor(const lowering& lowered, const device_profile& profile)
-        : lowered_(lowered), k_(lowered.result), profile_(profile) {}
+constexpr double never = std::numeric_limits<double>::infinity();
 
-    std::vector<obstacle> run() {
-        for (const loop& l : k_.loops) {
-            const variable_set all = k_.values[l.self].depends | set_of(l.variables);
-            if (l.how.is_scan() || l.how.reproducible || l.how.chunk != 0 ||
-                k_.points(all) < 8 * static_cast<double>(profile_.large_work))
-                continue;
-            if (std::ranges::count(k_.passes, l.self) != 0)
-                consider_pass(l, all);
-            else if (is_nested_product(l))
-                store(l, "it is a large product, which is fastest in a kernel of its own");
+estimate estimate_of(kernel k, const device_profile& profile) {
+    const schedule s = choose_schedule(k, profile);
+    return estimate_of(k, s, profile);
+}
+
+/// Plans without building, to see how long that would take.
+class trial {
+public:
+    explicit trial(const lowering_rules& rules)
+        : known_(&rules.known), rules_{known_, rules.profile, rules.math} {}
+
+    /// Of computing `nodes` into temporaries, which then stand for them.
+    double time_to_store(std::span<const node* const> nodes) {
+        std::map<std::vector<std::int64_t>, std::vector<write>> by_shape;
+        for (const node* each : nodes)
+            if (const node& n = known_.resolve(*each); n.as<prim::load>() == nullptr)
+                by_shape[{n.shape.begin(), n.shape.end()}].push_back(
+                    {share(n), {next_buffer_++, 0, row_major_strides(n.shape), 0}});
+        double time = 0;
+        for (const auto& [shape, writes] : by_shape) {
+            time += time_of(writes, scatter_method::none);
+            for (const write& w : writes)
+                known_.replace(*w.value.get(), load_of(w.target, w.value));
         }
-        return std::move(found_);
+        return time;
+    }
+
+    double time_of(std::span<const write> writes, scatter_method method) {
+        for (double time = 0; time != never && --patience_ > 0;) {
+            lowering lowered = lower(writes, method, rules_);
+            if (lowered.too_large)
+                break;
+            if (lowered.obstacles.empty())
+                return time + estimate_of(std::move(lowered.result), rules_.profile).total();
+            std::vector<const node*> first;
+            std::ranges::transform(lowered.obstacles, std::back_inserter(first), &obstacle::what);
+            time += time_to_store(first);
+        }
+        return never;
     }
 
 private:
-    void consider_pass(const loop& l, variable_set all) {
-        const std::optional<pairing> paired = pairing_of_passes(k_, k_.outer, profile_);
-        const auto runs_along_rows = [&](value_id other) { return direction_of(k_.loop_at(other)) > 0; };
-        if (paired && suits_blas(k_, *paired, profile_) && !has_no_epilogue(k_))
-            store(l, "CLBlast computes it");
-        else if (direction_of(l) < 0 && std::ranges::any_of(k_.passes, runs_along_rows))
-            store(l, "it runs across memory, and another reduction along it");
-        else
-            find_costly_operands(l, all, paired.has_value());
+    substitutions known_;
+    lowering_rules rules_;
+    std::int64_t next_buffer_ = std::int64_t{1} << 40;
+    int patience_ = 12;
+};
+
+struct candidate {
+    std::vector<const node*> nodes;
+    std::string_view why;
+    double promise; ///< instructions that might be saved
+};
+
+/// The nodes that are worth a trial: those that are computed again and again, and the loops, which might have
+/// a better schedule in a kernel of their own.
+class candidate_finder {
+public:
+    candidate_finder(const lowering& lowered, std::span<const write> writes, const device_profile& profile)
+        : lowered_(lowered), k_(lowered.result), writes_(writes), profile_(profile) {
+        kernel scheduled = k_;
+        const schedule s = choose_schedule(scheduled, profile);
+        spent_ = instructions_by_value(k_, s.has<step::unroll>() ? schedule{s.order} : s, profile);
     }
 
-    void store(const loop& l, std::string_view why) {
-        for (const node* state : l.states)
-            found_.push_back({state, why});
-    }
-
-    /// Positive if the loads that are new at every point of `l` are mostly contiguous along it, and negative
-    /// if they are along its results.
-    [[nodiscard]] int direction_of(const loop& l) const {
-        int votes = 0;
-        for (const value_id id : k_.cone(l.elements)) {
-            const value& v = k_.values[id];
-            const auto is_contiguous = [&](variable each) { return v.at.coefficient(each) == 1; };
-            const auto is_long = [&](variable each) { return k_.points(bit(each)) >= least_depth; };
-            const auto count = [&](const variable_list& list) {
-                return static_cast<int>(std::ranges::count_if(
-                    list, [&](variable each) { return is_contiguous(each) && is_long(each); }));
-            };
-            if (v.code == opcode::load && v.depends == (set_of(k_.outer) | set_of(k_.inner)))
-                votes += count(k_.inner) - count(k_.outer);
+    std::vector<candidate> run() {
+        constexpr std::size_t most_of_a_kind = 4;
+        std::vector<candidate> found;
+        for (std::vector<candidate> kind : {repeated(), loops()}) {
+            std::erase_if(kind, [&](const candidate& c) { return !is_allowed(*c.nodes[0]); });
+            std::ranges::stable_sort(kind, std::greater{}, &candidate::promise);
+            kind.resize(std::min(kind.size(), most_of_a_kind));
+            found.insert(found.end(), kind.begin(), kind.end());
         }
-        return votes;
+        return found;
     }
 
-    /// Whether the kernel needs all of `n`, and its memory would not dwarf the statement's own.
-    [[nodiscard]] bool may_store(const node& n, variable_set depends) const {
-        auto room = static_cast<double>(profile_.cache_bytes);
-        for (const memory_access& a : accesses_of(k_))
-            room = std::max(room, 2 * a.traffic);
-        const auto count = static_cast<double>(element_count(n.shape));
-        return count <= k_.points(depends) && count * size_of(n.type) <= room;
+private:
+    [[nodiscard]] bool is_allowed(const node& n) const {
+        const auto is_root = [&](const write& w) {
+            const node* root = w.value.get();
+            while (root != &n && root->as<prim::reshape>() != nullptr)
+                root = &root->input(0);
+            return root == &n;
+        };
+        const auto* accumulation = n.as<prim::accumulate>();
+        return may_store(n, profile_) && std::ranges::none_of(writes_, is_root) &&
+               (accumulation == nullptr || (accumulation->chunk == 0 && !accumulation->reproducible));
     }
 
-    [[nodiscard]] bool is_nested_product(const loop& l) const {
-        const variable_set context = k_.values[l.self].depends;
-        variable_list candidates;
-        for (variable v = 0; v < k_.variable_count; ++v)
-            if ((context & bit(v)) != 0)
-                candidates.push_back(v);
-        return k_.points(set_of(l.variables)) >= 2 * least_depth && may_store(*l.source, context) &&
-               find_pairing(k_, {l.self}, candidates, profile_);
+    [[nodiscard]] double spent_under(const value_list& ids) const {
+        const std::vector<value_id> cone = k_.cone(ids);
+        return std::accumulate(cone.begin(), cone.end(), 0.0,
+                               [&](double sum, value_id id) { return sum + spent_[id]; });
     }
 
-    /// Those that `l` would compute again for each of many results. Only a tiled product also repeats the
-    /// part of that work which does not vary along the sum.
-    void find_costly_operands(const loop& l, variable_set all, bool is_tiled) {
-        constexpr double many_repeats = 8;
-        const variable_set inner = set_of(l.variables);
-        k_.descend(l.elements, [&](value_id id) {
-            const value& v = k_.values[id];
-            if ((v.depends & inner) == 0 || (v.code != opcode::elementwise && v.code != opcode::state))
-                return false;
-            const auto origin = lowered_.origins.find(id);
-            if (k_.points(all & ~v.depends) < many_repeats || origin == lowered_.origins.end() ||
-                !may_store(*origin->second, v.depends))
-                return true;
-            int cost = 0;
-            for (const value_id below : k_.cone({id}))
-                if ((k_.values[below].depends & (is_tiled ? all : inner)) != 0)
-                    cost += cost_of(k_.values[below]);
-            if (cost >= slow_operation)
-                found_.push_back({origin->second, "it is costly, and a reduction reads it for many results"});
-            return false;
-        });
+    [[nodiscard]] std::vector<candidate> repeated() const {
+        std::vector<candidate> found;
+        const variable_set outer = set_of(k_.outer);
+        const variable_set inner = set_of(k_.inner);
+        for (const auto& [n, ids] : lowered_.instances) {
+            if (!is_floating(n->type) && !k_.comes_from_data(ids[0])) // the arithmetic of indices
+                continue;
+            double evaluations = 0;
+            for (const value_id id : ids)
+                if (const variable_set depends = k_.values[id].depends; depends != 0)
+                    evaluations += k_.points(outer | depends | ((depends & inner) != 0 ? inner : 0));
+            if (const double repeats = evaluations / static_cast<double>(element_count(n->shape));
+                repeats > 1.5)
+                found.push_back({{n},
+                                 "computing it once is quicker than computing it wherever it is read",
+                                 spent_under(ids) * (1 - 1 / repeats)});
+        }
+        return found;
+    }
+
+    /// Of several passes, one leaves with all that needs no other, as the first terms of a sum of products
+    /// do.
+    [[nodiscard]] std::vector<candidate> loops() const {
+        constexpr std::string_view why = "it is a reduction that is quicker in a kernel of its own";
+        std::vector<candidate> found;
+        for (const loop& l : k_.loops) {
+            if (l.variables.empty() || (k_.loops.size() == 1 && !k_.stores_inside && k_.passes.size() == 1))
+                continue;
+            candidate whole{l.states, why, spent_under({l.self})};
+            if (k_.passes.size() > 2 && !k_.stores_inside)
+                for (const auto& [n, ids] : lowered_.instances) {
+                    const std::vector<value_id> cone = k_.cone(ids);
+                    const auto is_needed = [&](value_id id) { return std::ranges::binary_search(cone, id); };
+                    if (is_needed(l.self) && std::ranges::count_if(k_.passes, is_needed) == 1 &&
+                        spent_under(ids) > whole.promise)
+                        whole = {{n}, why, spent_under(ids)};
+                }
+            found.push_back(std::move(whole));
+        }
+        return found;
     }
 
     const lowering& lowered_;
     const kernel& k_;
+    std::span<const write> writes_;
     const device_profile& profile_;
-    std::vector<obstacle> found_;
+    std::vector<double> spent_;
 };
+
+std::vector<obstacle> as_obstacles(std::span<const node* const> nodes, std::string_view why) {
+    std::vector<obstacle> obstacles;
+    for (const node* n : nodes)
+        obstacles.push_back({n, why});
+    return obstacles;
+}
 
 } // namespace
 
-std::vector<obstacle> worth_storing(const lowering& lowered, const device_profile& profile) {
-    return storing_advisor(lowered, profile).run();
+bool may_store(const node& n, const device_profile& profile) {
+    return element_count(n.shape) <= profile.memory_bytes / 16 / size_of(n.type);
+}
+
+storing_advice advise_storing(std::span<const write> writes, const lowering& lowered,
+                              const lowering_rules& rules) {
+    const kernel& k = lowered.result;
+    const device_profile& profile = rules.profile;
+    if (const std::optional<pairing> paired = pairing_of_passes(k, k.outer, profile);
+        paired && suits_blas(k, *paired, profile) && !has_no_epilogue(k))
+        return {as_obstacles(k.loop_at(k.passes[0]).states, "CLBlast computes it"), {}};
+
+    // Storing adds a launch and bytes, so it can only help a kernel that spends its time on something else.
+    const estimate fused = estimate_of(k, profile);
+    if (fused.arithmetic + fused.source < fused.launch + fused.memory)
+        return {};
+    constexpr double worthwhile = 0.95;
+    double best_time = never;
+    candidate best{};
+    for (const candidate& each : candidate_finder(lowered, writes, profile).run()) {
+        trial attempt(rules);
+        double time = attempt.time_to_store(each.nodes);
+        time += attempt.time_of(writes, k.scatter);
+        if (time < best_time)
+            std::tie(best_time, best) = std::pair(time, each);
+    }
+    if (best_time == never)
+        return {};
+    if (best_time < worthwhile * fused.total())
+        return {as_obstacles(best.nodes, best.why), {}};
+    return {{},
+            fmt::format("a temporary {}{} would make it {:.3g} µs", name_of(best.nodes[0]->type),
+                        best.nodes[0]->shape, best_time)};
 }
 
 } // namespace fusel::detail

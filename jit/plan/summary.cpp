@@ -46,7 +46,7 @@ std::string summarize_intermediate(const plan& p, std::size_t index) {
 }
 
 std::string summarize_launch(const plan& p, const launch& l) {
-    return fmt::format("{}: {} x {} work-items; {}", p.kernel_names[l.kernel], l.groups, l.group_size,
+    return fmt::format("{}: {} x {} work-items; {}", p.kernels[l.kernel].name, l.groups, l.group_size,
                        l.summary);
 }
 
@@ -54,12 +54,17 @@ std::string summarize_traffic(const launch& l) {
     return fmt::format("reads {}, writes {}", format_bytes(l.bytes_read()), format_bytes(l.bytes_written()));
 }
 
+std::string summarize_estimate(const launch& l) {
+    return fmt::format("estimated {:.3g} µs{}{}", l.microseconds, l.rejected.empty() ? "" : "; ", l.rejected);
+}
+
 std::string to_string(const plan& p) {
     std::string text = fmt::format("// {}\n//   {}\n", summarize_launch_count(p), summarize_keys(p));
     for (std::size_t i = 0; i < p.intermediates.size(); ++i)
         text += fmt::format("//   {}\n", summarize_intermediate(p, i));
     for (const launch& l : p.launches)
-        text += fmt::format("//   {}; {}\n", summarize_launch(p, l), summarize_traffic(l));
+        text += fmt::format("//   {}; {}{}\n", summarize_launch(p, l), summarize_traffic(l),
+                            l.microseconds == 0 ? "" : "\n//     " + summarize_estimate(l));
     return text + p.source;
 }
 

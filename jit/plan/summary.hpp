@@ -24,5 +24,6 @@ std::string summarize_keys(const plan& p);
 std::string summarize_intermediate(const plan& p, std::size_t index);
 std::string summarize_launch(const plan& p, const launch& l);
 std::string summarize_traffic(const launch& l);
+std::string summarize_estimate(const launch& l);
 
 } // namespace fusel::detail

@@ -132,6 +132,9 @@ device_profile profile_of(const cl::Device& device) {
     limits.cache_bytes = static_cast<std::int64_t>(
         std::min<cl_ulong>(device.getInfo<CL_DEVICE_GLOBAL_MEM_CACHE_SIZE>(), 32 << 20));
     limits.vector_bytes = 4 * static_cast<int>(device.getInfo<CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT>());
+    limits.memory_bytes = static_cast<std::int64_t>(std::min(
+        device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>(), 16 * device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>()));
+    limits.has_fma = (device.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() & CL_FP_FMA) != 0;
     limits.has_double = boost::contains(extensions, "cl_khr_fp64");
     limits.has_deep_stacks = has_type(device, CL_DEVICE_TYPE_CPU);
     limits.rounds_division = can_round_division(device);

@@ -1,7 +1,7 @@
 // Finding a device, and reading its profile.
 #pragma once
 
-#include "plan/profile.hpp"
+#include "ir/profile.hpp"
 #include "runtime/opencl.hpp"
 
 #include <fusel/device.hpp>

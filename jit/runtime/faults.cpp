@@ -1,7 +1,7 @@
 #include "runtime/faults.hpp"
 
 #include "ir/conditions.hpp"
-#include "plan/fault.hpp"
+#include "ir/fault.hpp"
 #include "runtime/fork.hpp"
 #include "runtime/lines.hpp"
 

@@ -16,13 +16,7 @@ namespace fusel::detail {
 namespace {
 
 std::string file_name_of(const plan& p) {
-    return fmt::format("{}-{}.cl", p.kernel_names.back(), program_key(p));
-}
-
-/// The last line of the comment above a kernel.
-std::string formula_above(const std::string& kernel, const std::string& source) {
-    const std::size_t start = source.rfind("\n// ", source.find("kernel void " + kernel + "(")) + 4;
-    return source.substr(start, source.find('\n', start) - start);
+    return fmt::format("{}-{}.cl", p.kernels.back().name, program_key(p));
 }
 
 /// NVIDIA's log ignores the #line directives that name users' snippets, so they are applied here.
@@ -79,12 +73,12 @@ std::shared_ptr<program> program_cache::kernels_of(const cl::Program& built, con
                                                    cl_int& status) const {
     auto result = std::make_shared<program>();
     const std::string file = file_name_of(p);
-    for (const std::string& name : p.kernel_names) {
+    for (const auto& [name, formula] : p.kernels) {
         const cl::Kernel kernel(built, name.c_str(), &status);
         if (status != CL_SUCCESS)
             return nullptr;
         result->kernels.push_back({kernel, kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device_),
-                                   fmt::format("{} of {}", name, file), formula_above(name, p.source)});
+                                   fmt::format("{} of {}", name, file), formula});
     }
     return result;
 }

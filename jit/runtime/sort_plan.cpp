@@ -1,7 +1,7 @@
 #include "runtime/sort_plan.hpp"
 
-#include "codegen/syntax.hpp"
 #include "ir/scalars.hpp"
+#include "opencl/syntax.hpp"
 
 #include <algorithm>
 
@@ -36,21 +36,21 @@ element element_of(key k) {
 
 } // namespace
 
-sort_plan::sort_plan(const sort_job& job) {
+sort_plan::sort_plan(const sort_job& job)
+    : formula_(fmt::format("{} of {}", job.indexed ? "argsort" : "sort", name_of(job.type))) {
     const std::string bits = stored_name(make_dtype({category::unsigned_integer, size_of(job.type)}));
-    plan_.source = fmt::format("// {} of {}\n"
+    plan_.source = fmt::format("// {}\n"
                                "typedef {} element;\ntypedef {} key;\ntypedef {} outcome;\n"
                                "#define INDEXED {:d}\n#define FLOATING {:d}\n#define SIGNED {:d}\n"
                                "{}",
-                               job.indexed ? "argsort" : "sort", name_of(job.type), bits,
-                               stored_name(job.key_type()), job.indexed ? "long" : bits, job.indexed,
-                               is_floating(job.type), is_signed(job.type), sort_keys);
+                               formula_, bits, stored_name(job.key_type()), job.indexed ? "long" : bits,
+                               job.indexed, is_floating(job.type), is_signed(job.type), sort_keys);
 }
 
 void sort_plan::add_source(std::string_view text, std::initializer_list<std::string_view> kernels) {
     plan_.source += text;
     for (const std::string_view name : kernels)
-        plan_.kernel_names.emplace_back(name);
+        plan_.kernels.push_back({std::string(name), formula_});
 }
 
 kernel_argument sort_plan::add_temporary(dtype type, const dims& shape, std::string_view why) {
@@ -62,7 +62,8 @@ kernel_argument sort_plan::add_temporary(dtype type, const dims& shape, std::str
 
 void sort_plan::add_launch(std::string_view kernel, std::int64_t groups, std::int64_t group_size,
                            std::initializer_list<kernel_argument> arguments, std::string summary) {
-    const std::size_t number = std::ranges::find(plan_.kernel_names, kernel) - plan_.kernel_names.begin();
+    const std::size_t number =
+        std::ranges::find(plan_.kernels, kernel, &named_kernel::name) - plan_.kernels.begin();
     plan_.launches.push_back({number,
                               arguments,
                               static_cast<std::size_t>(groups),

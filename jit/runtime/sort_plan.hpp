@@ -40,6 +40,7 @@ public:
     static kernel_argument as_long(std::int64_t value) { return {kernel_argument::source::number, 8, value}; }
 
 private:
+    std::string formula_;
     plan plan_;
 };
 

@@ -1,6 +1,6 @@
 // fusel-random: runs seeded random programs in Fusel and in the host oracle, and compares the results.
 #include "generator.hpp"
-#include "plan/profile.hpp"
+#include "ir/profile.hpp"
 
 #include <fusel/runtime.hpp>
 

@@ -43,6 +43,12 @@ struct labeller {
     }
     std::string operator()(const prim::extent& is) const { return fmt::format("extent {}", is.count); }
     std::string operator()(const prim::iota&) const { return "index"; }
+    std::string operator()(const prim::border& is) const {
+        constexpr std::array modes{"inside",       "unused beyond", "edge of",     "wrapped in",
+                                   "reflected in", "wrapped in",    "reflected in"};
+        return fmt::format("index{:+} {} [0, {})", -is.before, modes[static_cast<std::size_t>(is.mode)],
+                           is.limit);
+    }
     std::string operator()(const prim::unset&) const { return "unset"; }
     std::string operator()(const prim::placeholder& is) const {
         return fmt::format("op argument {}", is.position);

@@ -1,7 +1,7 @@
 // What there is to plan for: this machine's devices and its cache, and profiles of devices that it may lack.
 #pragma once
 
-#include "plan/profile.hpp"
+#include "ir/profile.hpp"
 
 #include <map>
 #include <string>

@@ -40,7 +40,7 @@ std::string launches_json(const explanation& about) {
             buffers.push_back(json::record({{"name", json::string(about.buffer_names[t.buffer])},
                                             {"bytes_read", fmt::to_string(t.read)},
                                             {"bytes_written", fmt::to_string(t.written)}}));
-        launches.push_back(json::record({{"kernel", json::string(about.steps.kernel_names[l.kernel])},
+        launches.push_back(json::record({{"kernel", json::string(about.steps.kernels[l.kernel].name)},
                                          {"schedule", json::string(l.summary)},
                                          {"groups", fmt::to_string(l.groups)},
                                          {"group_size", fmt::to_string(l.group_size)},

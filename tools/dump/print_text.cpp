@@ -100,9 +100,10 @@ std::string plan_text(const report& r, const palette& colours) {
     for (std::size_t i = 0; i < p.intermediates.size(); ++i)
         text += fmt::format("  {}\n", summarize_intermediate(p, i));
     for (const launch& l : p.launches)
-        text += fmt::format("  {}\n{}{}", summarize_launch(p, l),
-                            traffic_line(r.about, l, "reads", &buffer_traffic::read),
-                            traffic_line(r.about, l, "writes", &buffer_traffic::written));
+        text +=
+            fmt::format("  {}\n{}{}    {}\n", summarize_launch(p, l),
+                        traffic_line(r.about, l, "reads", &buffer_traffic::read),
+                        traffic_line(r.about, l, "writes", &buffer_traffic::written), summarize_estimate(l));
     for (const adoption& a : p.adoptions)
         text +=
             fmt::format("  {} then takes over its temporary, with no copy\n", r.about.buffer_names[a.buffer]);

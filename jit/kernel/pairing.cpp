@@ -1,0 +1,128 @@
+#include "kernel/pairing.hpp"
+
+#include "kernel/work.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace fusel::detail {
+namespace {
+
+/// With more work than this on each pair, or more operands, memory is not what limits the speed.
+constexpr int most_cost_of_pair = 8;
+constexpr std::size_t most_paired_operands = 6;
+
+value_list elements_of(const kernel& k, const value_list& loops) {
+    value_list all;
+    for (const value_id id : loops)
+        std::ranges::copy(k.loop_at(id).elements, std::back_inserter(all));
+    return all;
+}
+
+/// Fills in the operands of `p`. Returns whether a few cheap operations on them give the elements.
+bool separate_operands(const kernel& k, const value_list& loops, pairing& p) {
+    const variable_set inner = set_of(k.loop_at(loops[0]).variables);
+    const variable_set both = bit(p.row) | bit(p.column);
+    int cost = 0;
+    bool separates = true;
+    k.descend(elements_of(k, loops), [&](value_id id) {
+        const value& v = k.values[id];
+        if ((v.depends & both) == both) {
+            separates &= v.code == opcode::elementwise;
+            cost += operations_of(k, v);
+            return separates;
+        }
+        if ((v.depends & (both | inner)) != 0)
+            ((v.depends & bit(p.column)) != 0 ? p.right : p.left).push_back(id);
+        return false;
+    });
+    const auto has_matrix = [&](const value_list& side, variable v) {
+        return std::ranges::any_of(side, [&](value_id id) {
+            return (k.values[id].depends & bit(v)) != 0 && (k.values[id].depends & inner) != 0;
+        });
+    };
+    return separates && cost <= most_cost_of_pair && p.left.size() + p.right.size() <= most_paired_operands &&
+           has_matrix(p.left, p.row) && has_matrix(p.right, p.column);
+}
+
+/// Compares values, one of which has its row and column exchanged.
+class mirror {
+public:
+    mirror(const kernel& k, const pairing& paired) : k_(k), sides_(bit(paired.row) | bit(paired.column)) {}
+
+    bool reflects(value_id a, value_id b) {
+        if (((k_.values[a].depends | k_.values[b].depends) & sides_) == 0)
+            return a == b;
+        if (k_.values[a].code == opcode::variable || k_.values[b].code == opcode::variable)
+            return a < max_variables && b < max_variables && (bit(a) | bit(b)) == sides_;
+        const auto [entry, is_new] = known_.try_emplace({a, b});
+        if (is_new)
+            entry->second = reflects(k_.values[a], k_.values[b]);
+        return entry->second;
+    }
+
+private:
+    bool reflects(const value& a, const value& b) {
+        const auto alike = [this](value_id x, value_id y) { return reflects(x, y); };
+        const auto has_image = [&](const affine::summand& term) {
+            return std::ranges::any_of(b.at.terms, [&](const affine::summand& other) {
+                return term.coefficient == other.coefficient && reflects(term.atom, other.atom);
+            });
+        };
+        const bool commutes = a.is(op::multiply) || a.is(op::add);
+        return a.code == b.code && a.code != opcode::loop && a.type == b.type && a.immediate == b.immediate &&
+               a.limit == b.limit && a.at.offset == b.at.offset && a.at.terms.size() == b.at.terms.size() &&
+               std::ranges::all_of(a.at.terms, has_image) &&
+               (std::ranges::equal(a.operands, b.operands, alike) ||
+                (commutes && reflects(a.operands[0], b.operands[1]) &&
+                 reflects(a.operands[1], b.operands[0])));
+    }
+
+    const kernel& k_;
+    variable_set sides_;
+    std::map<std::pair<value_id, value_id>, bool> known_;
+};
+
+} // namespace
+
+bool is_symmetric(const kernel& k, const pairing& paired) {
+    mirror compare(k, paired);
+    return k.extent(paired.row) == k.extent(paired.column) &&
+           std::ranges::all_of(elements_of(k, k.rounds()[0]),
+                               [&](value_id id) { return compare.reflects(id, id); });
+}
+
+std::optional<pairing> find_pairing(const kernel& k, const value_list& loops, const variable_list& candidates,
+                                    const device_profile& profile) {
+    if (k.points(set_of(k.loop_at(loops[0]).variables)) < least_depth)
+        return std::nullopt;
+    // Skinnier products would leave most of a tile empty, and run well as plain reductions.
+    const std::int64_t least_columns = profile.gpu && profile.max_group > 64 ? 32 : 16;
+    constexpr std::int64_t least_rows = 4;
+    std::optional<pairing> best;
+    std::int64_t best_area = 0;
+    for (const variable column : candidates) {
+        for (const variable row : candidates) {
+            constexpr std::int64_t ample = 32;
+            const std::int64_t area = std::min(k.extent(row), ample) * std::min(k.extent(column), ample);
+            pairing p{row, column};
+            if (row != column && row != k.part && column != k.part && k.extent(row) >= least_rows &&
+                k.extent(column) >= least_columns && area > best_area && separate_operands(k, loops, p)) {
+                best = std::move(p);
+                best_area = area;
+            }
+        }
+    }
+    return best;
+}
+
+std::optional<pairing> pairing_of_passes(const kernel& k, const variable_list& outer,
+                                         const device_profile& profile) {
+    const auto is_reproducible = [](const loop& l) { return l.how.reproducible; };
+    if (k.stores_inside || outer.size() < 2 || k.stores[0].scatters || k.stores.back().in_pass ||
+        k.rounds().size() != 1 || std::ranges::any_of(k.loops, is_reproducible))
+        return std::nullopt;
+    return find_pairing(k, k.rounds()[0], outer, profile);
+}
+
+} // namespace fusel::detail

@@ -1,0 +1,172 @@
+// A CPU's product. One work-item has the whole tile, and takes its blocks in turn. Between stretches their
+// results wait in local memory.
+#include "nest/products.hpp"
+#include "nest/values.hpp"
+
+namespace fusel::detail::nest {
+namespace {
+
+class cpu_product {
+public:
+    cpu_product(frame& f, const vals& origins)
+        : f_(f), tile_(f, origins), p_(tile_.sizes), width_(f.lanes.width) {}
+
+    void run() {
+        measure_tile();
+        for (const value_id id : p_.operands.left)
+            panels_[id] = f_.out.array("left", loops::space::group, f_.k.values[id].type, 1,
+                                       (p_.left_along_depth ? p_.most_rows : p_.depth) * left_pitch());
+        for (const value_id id : p_.operands.right)
+            panels_[id] = f_.out.array("right", loops::space::group, f_.k.values[id].type, width_,
+                                       p_.depth * p_.most_units);
+        tile_.declare_results(loops::space::group, p_.most_rows * p_.most_units);
+        for_results([&](const val& row, const val& unit) { tile_.begin_result(slot_of(row, unit)); });
+        f_.loop("start", f_.index, {tile_.first_term, tile_.end_term, p_.depth}, [&](const val& start) {
+            start_ = start;
+            steps_ = f_.out.let("steps", f_.loop_end(tile_.end_term - start, p_.depth));
+            fill_left_panels();
+            fill_right_panels();
+            count("unit", units_, p_.block_units, [&](const val& unit) {
+                count("row", rows_, p_.block_rows, [&](const val& row) { run_block(row, unit); });
+            });
+        });
+        for_results([&](const val& row, const val& unit) {
+            tile_.store_result(row, unit, slot_of(row, unit), true);
+        });
+    }
+
+private:
+    using pair_visitor = std::function<void(const val&, const val&)>;
+
+    void count(std::string_view stem, const val& end, int step, const visitor& body) {
+        f_.loop(stem, dtype::i32, {0, end, step}, body);
+    }
+
+    /// The tile ends with the last useful block.
+    void measure_tile() {
+        const std::vector<step::tile> tiles = f_.s.all<step::tile>();
+        const auto within_tile = [&](const val& rest, const step::tile& tile) {
+            return convert(f_.loop_end(rest, f_.parameters.number("tile", tile.size, {tile.over})),
+                           dtype::i32);
+        };
+        const auto whole_blocks = [](const val& count, int block) {
+            return (count + (block - 1)) / block * block;
+        };
+        real_rows_ = f_.out.let("real_rows", within_tile(f_.extent(tile_.row) - tile_.first_row, tiles[1]));
+        rows_ = f_.out.let("rows", whole_blocks(real_rows_, p_.block_rows));
+        units_ =
+            f_.out.let("units", whole_blocks(within_tile(tile_.unit_count() - tile_.first_unit, tiles[0]),
+                                             p_.block_units));
+    }
+
+    /// The left operand is copied as it lies, with padding that spreads it over the sets of the cache.
+    [[nodiscard]] std::int64_t left_pitch() const {
+        return (p_.left_along_depth ? p_.depth : p_.most_rows) + width_;
+    }
+
+    val left_element(value_id id, const val& row, const val& step) {
+        return panels_[id][p_.left_along_depth ? row * left_pitch() + step : step * left_pitch() + row];
+    }
+
+    /// What one block reads is kept together. `first` is the first unit of a block.
+    val right_unit(value_id id, const val& first, const val& within, const val& step) {
+        return panels_[id][first * p_.depth + step * p_.block_units + within];
+    }
+
+    /// Whole vectors along the faster side of the panel, and then what is left one by one.
+    void fill_left_panels() {
+        const bool along = p_.left_along_depth;
+        const variable fast = along ? f_.k.inner[0] : tile_.row;
+        const val first = along ? start_ : tile_.first_row;
+        const val length = along ? steps_ : real_rows_;
+        const val whole = f_.out.let("whole", length / width_ * width_);
+        count("line", along ? real_rows_ : steps_, 1, [&](const val& line) {
+            along ? f_.bind(tile_.row, tile_.first_row + line) : tile_.bind_term(start_ + line);
+            hoist(f_, p_.operands.left);
+            const auto element = [&](value_id id, const val& place) {
+                return panels_[id][line * left_pitch() + place];
+            };
+            count("place", whole, width_, [&](const val& place) {
+                f_.bind({fast, width_, width_, {f_.out.let("first", first + place)}});
+                for (const value_id id : p_.operands.left)
+                    f_.out.run(builtin::store, {element(id, place), splat(value_of(f_, id), width_)});
+            });
+            f_.loop("place", dtype::i32, {whole, length, 1, 1}, [&](const val& place) {
+                f_.bind(fast, first + place);
+                for (const value_id id : p_.operands.left)
+                    f_.out.assign(element(id, place), value_of(f_, id));
+            });
+        });
+    }
+
+    // Units past the end are moved back to end with the row.
+    void fill_right_panels() {
+        const auto copy = [&](const val& unit, const val& step) {
+            tile_.bind_term(start_ + step);
+            const val first = min((tile_.first_unit + unit) * width_, f_.extent(tile_.column) - width_);
+            f_.bind({tile_.column, width_, width_, {f_.out.let("first", first)}});
+            for (const value_id id : p_.operands.right)
+                f_.out.assign(right_unit(id, unit & -p_.block_units, unit & (p_.block_units - 1), step),
+                              value_of(f_, id));
+        };
+        if (p_.right_along_depth) // in the order of memory
+            count("unit", units_, 1, [&](const val& unit) {
+                count("step", steps_, 1, [&](const val& step) { copy(unit, step); });
+            });
+        else
+            count("step", steps_, 1, [&](const val& step) {
+                count("unit", units_, 1, [&](const val& unit) { copy(unit, step); });
+            });
+    }
+
+    [[nodiscard]] val slot_of(const val& row, const val& unit) const { return row * p_.most_units + unit; }
+
+    void for_results(const pair_visitor& body) {
+        count("row", rows_, 1,
+              [&](const val& row) { count("unit", units_, 1, [&](const val& unit) { body(row, unit); }); });
+    }
+
+    void run_block(const val& row, const val& unit) {
+        std::vector<accumulator> waiting;
+        for (int r = 0; r < p_.block_rows; ++r)
+            for (int u = 0; u < p_.block_units; ++u)
+                for (const accumulator& arrays : tile_.results)
+                    waiting.push_back(arrays.at(slot_of(row, unit) + (r * p_.most_units + u)));
+        std::vector<accumulator> running = waiting;
+        for (accumulator& a : running)
+            a.states = variables(f_, "sum", a.states);
+
+        count("step", steps_, 1, [&](const val& step) {
+            tile_.run_step(
+                running,
+                [&](value_id id, int r) { return left_element(id, min(row + r, real_rows_ - 1), step); },
+                [&](value_id id, int u) { return right_unit(id, unit, u, step); });
+        });
+
+        tile_.when_carrying(start_, [&] {
+            for (const accumulator& a : running)
+                end_block(f_, a);
+        });
+        for (std::size_t i = 0; i < running.size(); ++i)
+            f_.out.assign(waiting[i].states, running[i].states);
+    }
+
+    frame& f_;
+    product_tile tile_;
+    const step::multiply& p_;
+    int width_;
+    std::unordered_map<value_id, val> panels_;
+    val rows_;      ///< of this tile
+    val real_rows_; ///< those that are not past the end
+    val units_;
+    val start_; ///< of the stretch
+    val steps_;
+};
+
+} // namespace
+
+void multiply_on_cpu(frame& f, const vals& origins) {
+    cpu_product(f, origins).run();
+}
+
+} // namespace fusel::detail::nest

@@ -1,0 +1,183 @@
+#include "nest/units.hpp"
+
+#include "ir/shapes.hpp"
+#include "nest/addresses.hpp"
+#include "nest/values.hpp"
+
+namespace fusel::detail::nest {
+namespace {
+
+using ending = step::vectorise::ending;
+
+lane_set whole_unit(const frame& f, const val& first) {
+    return {f.lanes.over, f.lanes.width, f.lanes.run, {first}};
+}
+
+lane_set checked_unit(frame& f, const val& unit) {
+    const auto [v, width, run, interleaved, end, whole] = f.lanes;
+    const bool holds = f.s.has<step::hold>();
+    const bool shuffles = f.team > 1 && f.s.find<step::share>()->shuffles;
+    const bool may_be_outside = holds || (!f.k.scans.empty() && f.team > 1);
+    const val n = f.extent(v);
+    const val own = f.out.let("unit", unit);
+    // These two count runs.
+    const val first = !interleaved ? own * (width / run)
+                      : shuffles   ? f.out.let("run", (own & -warp) * (width / run) + (own & (warp - 1)))
+                                   : own;
+    const val apart = !interleaved ? 1
+                      : shuffles   ? warp
+                      : holds      ? f.team
+                                   : f.parameters.number("units", f.units(v), {v});
+    lane_set lanes{v, width, run};
+    for (int i = 0; i < width / run; ++i) {
+        const val start = f.out.let("run", (first + apart * i) * run);
+        // In a row that is held, only the last runs can pass the end.
+        const bool inside = holds && interleaved && std::int64_t{i + 1} * f.team * run <= f.k.extent(v);
+        lanes.valid.push_back(!inside && (i > 0 || may_be_outside) ? start < n : 1);
+        lanes.starts.push_back(
+            f.out.let("run", select(lanes.valid.back(), start, i > 0 ? lanes.starts[0] : n - run)));
+    }
+    return lanes;
+}
+
+lane_set realigned_unit(frame& f, const val& unit) {
+    const store& aligned = f.k.stores[0];
+    const int width = f.lanes.width;
+    const val row = index_of(f, affine(aligned.at).add(affine::of(f.lanes.over), -1), aligned.buffer);
+    const val wanted = f.out.let("wanted", unit * width - (row & (width - 1)));
+    lane_set lanes = whole_unit(f, f.out.let("first", min(max(wanted, 0), f.extent(f.lanes.over) - width)));
+    lanes.moved = wanted - lanes.starts[0];
+    return lanes;
+}
+
+lane_set partial_unit(frame& f, const val& unit) {
+    const val n = f.extent(f.lanes.over);
+    const val first = f.out.let("first", unit * f.lanes.width);
+    const val count = f.out.let("count", convert(n - first, dtype::i32));
+    if (!f.lanes.loads_whole_units)
+        return {f.lanes.over, f.lanes.width, 1, {first}, {}, count};
+    lane_set lanes = whole_unit(f, f.out.let("first", n - f.lanes.width));
+    lanes.repeats = f.lanes.width - count;
+    return lanes;
+}
+
+bool has_peeled_unit(const frame& f) {
+    return f.lanes.end == ending::peeled && f.lanes.width > 1;
+}
+
+/// A floating sum adds this many terms plainly, as pairwise summation does, and then carries the block
+/// exactly. A small kernel can afford less error, and may add it to that of the parts which it sums.
+int block_trips(const frame& f) {
+    return f.specialised ? 16 : 4;
+}
+
+} // namespace
+
+void bind_unit(frame& f, const val& unit) {
+    const val first = unit * f.lanes.width;
+    if (f.lanes.width == 1)
+        return f.bind(f.lanes.over, unit);
+    switch (f.lanes.end) {
+    case ending::checked: return f.bind(checked_unit(f, unit));
+    case ending::realigned: return f.bind(realigned_unit(f, unit));
+    case ending::peeled: return f.bind(whole_unit(f, f.out.let("first", first)));
+    case ending::overlapped:
+        return f.bind(whole_unit(f, f.out.let("first", min(first, f.extent(f.lanes.over) - f.lanes.width))));
+    }
+}
+
+void with_unit(frame& f, const val& unit, const action& body) {
+    const val own = f.out.let("unit", unit);
+    f.when(
+        has_peeled_unit(f) ? own < f.extent(f.lanes.over) / f.lanes.width : 1,
+        [&] { bind_unit(f, own), body(); }, [&] { f.bind(partial_unit(f, own)), body(); });
+}
+
+void for_units(frame& f, const unit_range& range, const action& body, const action& after_block) {
+    // With one row, the partial unit can only be the last, so the loop proper needs no test for it.
+    const bool peeled = range.variables.size() == 1 && range.with_lanes && has_peeled_unit(f);
+    const val whole = peeled ? f.out.let("whole", f.extent(f.lanes.over) / f.lanes.width) : val{};
+    const val stop = f.out.let("stop", peeled ? f.loop_end(range.last, whole) : range.last);
+    const auto trip = [&](val rest) {
+        val unit;
+        for (auto v = range.variables.rbegin(); v != range.variables.rend(); ++v) {
+            const bool has_lanes = range.with_lanes && *v == f.lanes.over;
+            const val digit = v + 1 == range.variables.rend()
+                                  ? rest
+                                  : f.peel_digit(rest, has_lanes ? f.units(*v) : f.k.extent(*v), *v);
+            if (has_lanes)
+                unit = digit;
+            else
+                f.bind(*v, digit);
+        }
+        if (peeled)
+            bind_unit(f, unit);
+        range.with_lanes && !peeled ? with_unit(f, unit, body) : body();
+    };
+    const auto* pipeline = f.s.find<step::pipeline>();
+    const int unroll = range.is_short ? loops::wholly : pipeline ? pipeline->trips : loops::as_driver_likes;
+    if (const int block = block_trips(f) * range.step; after_block)
+        f.loop("block", f.index, {range.first, stop, block, 1}, [&](const val& first) {
+            f.loop("u", f.index,
+                   {first, f.out.let("end", f.loop_end(first + block, stop)), range.step, unroll}, trip);
+            after_block();
+        });
+    else
+        f.loop("u", f.index, {range.first, stop, range.step, unroll}, trip);
+    if (peeled)
+        f.when(whole < range.last && whole >= range.first && equal((whole - range.first) % range.step, 0),
+               [&] { f.bind(partial_unit(f, whole)), body(); });
+}
+
+unit_range inner_loops::share(bool in_step) const {
+    const kernel& k = f_.k;
+    const val& member = f_.thread.member;
+    std::int64_t total = 1;
+    for (const variable v : k.inner)
+        total *= f_.units(v);
+    unit_range range{k.inner, member, f_.size("units", total, {-1}), f_.team, f_.along};
+    range.is_short =
+        k.part == no_variable && f_.team == 1 && f_.specialised && total <= small_extent && !f_.along;
+    val begin = 0;
+    if (k.part != no_variable) {
+        const val span =
+            f_.parameters.number("span", k.inner.size() == 1 ? k.chunk / (f_.along ? f_.lanes.width : 1)
+                                                             : ceil_div(total, k.extent(k.part)));
+        begin = f_.out.let("begin", value_of(f_, k.part) * span);
+        range.last = f_.out.let("last", in_step ? begin + span : f_.loop_end(begin + span, range.last));
+        range.first = begin + member;
+    } else if (in_step) {
+        range.last = f_.parameters.number("last", round_up(total, f_.team));
+    }
+    if (k.is_ordered() && f_.team > 1 && !in_step) { // each thread takes a stretch of its own
+        const val share = f_.out.let("share", (range.last - begin + (f_.team - 1)) / f_.team);
+        range.first = f_.out.let("begin", begin + member * share);
+        range.last = f_.out.let("last", f_.loop_end(range.first + share, range.last));
+        range.step = 1;
+    }
+    return range;
+}
+
+void inner_loops::for_each_trip(const action& body, const action& after_block, bool in_step) const {
+    if (f_.s.has<step::hold>())
+        return body();
+    if (f_.k.chained_scan() != nullptr) { // a part is one trip
+        bind_unit(f_, value_of(f_, f_.k.part) * f_.team + f_.thread.member);
+        return body();
+    }
+    const unit_range range = share(in_step && f_.team > 1);
+    for_units(
+        f_, range, [&] { for_strip(body); }, range.is_short ? action{} : after_block);
+}
+
+void inner_loops::for_strip(const action& body) const {
+    if (!strip_)
+        return body();
+    for_units(f_, *strip_, [&] {
+        const int width = f_.lanes.width;
+        f_.here.slot = f_.out.let("slot", (f_.here.lanes.starts[0] + (width - 1)) / width - strip_->first);
+        body();
+    });
+}
+
+} // namespace fusel::detail::nest

@@ -1,0 +1,251 @@
+// Expands the rows of ops.def, and works around the drivers' faults in them.
+#include "opencl/functions.hpp"
+
+#include "ir/op_table.hpp"
+#include "ir/scalars.hpp"
+#include "opencl/normal.hpp"
+#include "opencl/rounding.hpp"
+#include "opencl/special.hpp"
+#include "opencl/syntax.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <numbers>
+
+namespace fusel::detail {
+namespace {
+
+std::string indented(std::string_view body) {
+    return "    " + replace_all(std::string(body), "\n", "\n    ");
+}
+
+/// NumPy computes it in the type itself, from a rounded pi.
+template <std::floating_point T>
+T angle_factor(bool to_radians) {
+    return to_radians ? std::numbers::pi_v<T> / 180 : 180 / std::numbers::pi_v<T>;
+}
+
+dtype integer_like(dtype type, category kind) {
+    return make_dtype({kind, size_of(type)});
+}
+
+/// A comparison of `type`s gives 1 for a scalar, and all ones of that size in each lane of a vector.
+std::string as_mask(const std::string& comparison, dtype type, int width) {
+    if (width == 1)
+        return "-(" + comparison + ")";
+    return size_of(type) == 8 ? converted_text(comparison, register_name(dtype::b8, width), width)
+                              : comparison;
+}
+
+/// Brings a register back into the range of the narrow type that it stands for.
+std::string narrowed(const std::string& text, dtype type, int width) {
+    return size_of(type) >= 4 ? text : from_stored(to_stored(text, type, width), type, width);
+}
+
+} // namespace
+
+std::string function_library::define(const std::string& name, std::string_view text) {
+    if (defined_.insert(name).second)
+        text_ += "\n" + replace_all(std::string(text), "$name", name) + "\n";
+    return name;
+}
+
+std::string function_library::define_long(const std::string& name, const std::string& text) {
+    return outlines_ ? define(name + "_called", "__attribute__((noinline)) " + text) : define(name, text);
+}
+
+std::string function_library::source() const {
+    std::string pragmas;
+    if (profile_.has_double)
+        pragmas += "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n";
+    if (uses_long_atomics_)
+        pragmas += "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable\n";
+    pragmas += "#pragma OPENCL FP_CONTRACT OFF\n";
+    if (math_ == math_mode::fast) // it is built with other options, and programs are cached by their source
+        pragmas += "// fast math\n";
+    return pragmas + text_;
+}
+
+std::string function_library::driver_safe_code(op operation, dtype type, int width) const {
+    const std::string_view name = name_of(operation);
+    if (operation == op::box_muller)
+        return box_muller_code(type);
+    // PoCL's vector sin, cos and tan of float corrupt the small lanes beside a lane that is huge or infinite.
+    if (profile_.pocl && profile_.has_double && type == dtype::f32 && width > 1 &&
+        (operation == op::sin || operation == op::cos || operation == op::tan))
+        return fmt::format("if ($ANY(!(fabs(a) < 0x1p23f)))\n"
+                           "    return fabs(a) < 0x1p23f ? {0}(fabs(a) < 0x1p23f ? a : ($T)0) :\n"
+                           "           convert_$T({0}(convert_double{1}(a)));\n"
+                           "return {0}(a);",
+                           name, width);
+    // Its pow and fmod corrupt lanes of vectors wider than double4.
+    if (profile_.pocl && type == dtype::f64 && width > 4 && (operation == op::pow || operation == op::fmod))
+        return "return ($T)($HALF(a.lo, b.lo), $HALF(a.hi, b.hi));";
+    // NVIDIA's assembler drops the sign when it fuses min(min(-a, b), c) for Hopper, so it sees no negation.
+    if (profile_.has_ptx && !is_floating(type) && size_of(type) == 4) {
+        if (operation == op::abs && is_signed(type))
+            return "return a < 0 ? $negative(a) : a;";
+        if (operation == op::negative)
+            return width > 1 ? "return ($T)($HALF(a.lo), $HALF(a.hi));"
+                             : "asm(\"not.b32 %0, %0;\" : \"+r\"(a));\nreturn as_$T(as_$U(a) + 1);";
+    }
+    if (math_ != math_mode::fast && !profile_.rounds_division && type == dtype::f32 &&
+        (operation == op::sqrt || operation == op::quotient || operation == op::true_divide))
+        return correctly_rounded_code(operation, width, profile_.has_double);
+    if (const std::string_view quicker = quicker_code(operation, type); profile_.pocl && !quicker.empty())
+        return "#pragma OPENCL FP_CONTRACT ON\n" + std::string(quicker);
+    return std::string(code_of(operation, type));
+}
+
+/// Replaces the $ words of ops.def, but for $a and $b.
+std::string function_library::expand(std::string_view code, dtype type, int width) {
+    std::string text;
+    for (std::size_t at = code.find('$'); at != std::string_view::npos; at = code.find('$')) {
+        text += code.substr(0, at);
+        const auto* end = std::find_if(code.begin() + at + 1, code.end(),
+                                       [](unsigned char c) { return std::isalnum(c) == 0 && c != '_'; });
+        const std::string_view word(code.begin() + at + 1, end);
+        if (word == "T")
+            text += stored_name(type, width);
+        else if (word == "U" || word == "S")
+            text += stored_name(
+                integer_like(type, word == "U" ? category::unsigned_integer : category::signed_integer),
+                width);
+        else if (word == "BITS")
+            text += std::to_string(8 * size_of(type));
+        else if (word == "RADIAN" || word == "DEGREE")
+            text += literal_text(type == dtype::f32 ? scalar(angle_factor<float>(word == "RADIAN"))
+                                                    : scalar(angle_factor<double>(word == "RADIAN")));
+        else if (word == "FIRST")
+            text += width == 1 ? "" : ".s0";
+        else if (word == "ANY")
+            text += or_lanes(type, width);
+        else if (const std::optional<op> row = find_op(word))
+            text += call_row(*row, type, width);
+        else
+            text += fmt::format("${}", word);
+        code = {end, code.end()};
+    }
+    return text += code;
+}
+
+/// The row as a function of its own.
+std::string function_library::call_row(op operation, dtype type, int width) {
+    const std::string type_name = stored_name(type, width);
+    std::string name = fmt::format("{}_{}", name_of(operation), type_name);
+    std::string code = driver_safe_code(operation, type, width);
+    if (code.find("$HALF") != std::string::npos)
+        code = replace_all(code, "$HALF", call_row(operation, type, width / 2));
+    code = replace_all(replace_all(expand(code, type, width), "$a", "a"), "$b", "b");
+    if (code.find("return") == std::string::npos)
+        code = "return " + code + ";";
+    const std::string second = arity_of(operation) == 2 ? fmt::format(", {} b", type_name) : "";
+    const std::string text =
+        fmt::format("{0} $name({0} a{1}) {{\n{2}\n}}", type_name, second, indented(code));
+    if (operation == op::general_power) // the rare branch of a hot loop
+        return define(name, "__attribute__((noinline)) " + text);
+    return is_long(operation, type) ? define_long(name, text) : define(name, text);
+}
+
+std::string function_library::call_snippet(op snippet, int width) {
+    const snippet_definition& definition = definition_of(snippet);
+    const auto user_type = [](dtype type) { return type == dtype::b8 ? "bool" : stored_name(type); };
+    const std::string name = fmt::format("{}_{}", definition.name,
+                                         static_cast<int>(snippet) - static_cast<int>(op::first_snippet));
+    std::vector<std::string> own;
+    std::vector<std::string> wide;
+    for (std::size_t i = 0; i < definition.types.size(); ++i) {
+        own.push_back(user_type(definition.types[i]) + " " + definition.parameters[i]);
+        wide.push_back(fmt::format("{} x{}", register_name(definition.types[i], width), i));
+    }
+    // The directives make the driver's log count lines from the start of the body.
+    if (defined_.insert(name).second)
+        text_ += fmt::format("\n{} snippet_{}({}) {{\n#line 1 \"{}\"\n{}\n}}\n#line 1000 \"fusel\"\n",
+                             user_type(definition.result), name, fmt::join(own, ", "), definition.name,
+                             definition.body);
+    std::vector<std::string> results;
+    for (int lane = 0; lane < width; ++lane) {
+        std::vector<std::string> arguments;
+        while (arguments.size() < own.size())
+            arguments.push_back(lanes_of(fmt::format("x{}", arguments.size()), width, lane));
+        results.push_back(from_stored(fmt::format("snippet_{}({})", name, fmt::join(arguments, ", ")),
+                                      definition.result, 1));
+    }
+    const std::string result = register_name(definition.result, width);
+    return define(fmt::format("call_{}_{}", name, result),
+                  fmt::format("{} $name({}) {{\n    return {};\n}}", result, fmt::join(wide, ", "),
+                              vector_of(result, results)));
+}
+
+std::string function_library::apply(op operation, dtype type, int width,
+                                    std::span<const std::string> operands) {
+    if (is_snippet(operation))
+        return fmt::format("{}({})", call_snippet(operation, width), fmt::join(operands, ", "));
+    const bool on_masks = operation != op::fma && typing_of(operation) == typing::logical;
+    std::vector<std::string> values(operands.begin(), operands.end());
+    if (type == dtype::b8 && !on_masks)
+        for (std::string& value : values)
+            value = fmt::format("({} & 1)", value);
+
+    if (operation == op::fma)
+        return fmt::format("fma({})", fmt::join(values, ", "));
+    const dtype held = word_type(type);
+    const std::string code = driver_safe_code(operation, held, width);
+    std::string text =
+        code.find("return") != std::string::npos || (outlines_ && is_long(operation, held))
+            ? fmt::format("{}({})", call_row(operation, held, width), fmt::join(values, ", "))
+            : replace_all(replace_all(expand(code, held, width), "$a", values.front()), "$b", values.back());
+    if (on_masks)
+        return text;
+    if (typing_of(operation) == typing::test)
+        return as_mask(text, held, width);
+    return type == dtype::b8 ? as_mask("(" + text + ") != 0", held, width) : narrowed(text, type, width);
+}
+
+// For AVX-512, PoCL's LLVM 15 may pack two scalar comparisons into one mask register, and then ends the
+// process when it cannot spread one of them over a vector. So it must not see that the scalar is a
+// comparison.
+std::string function_library::in_every_lane(const std::string& scalar, dtype type, int width) {
+    const bool hides = profile_.pocl && type == dtype::b8;
+    return fmt::format("(({}){})", register_name(type, width),
+                       hides ? opaque() + "(" + scalar + ")" : scalar);
+}
+
+std::string function_library::cast(const std::string& operand, dtype from, dtype to, int width) {
+    if (from == dtype::f16 || to == dtype::f16)
+        return fmt::format("{}({})", from == dtype::f16 ? from_half(width) : to_half(from, width), operand);
+    if (to == dtype::b8)
+        return as_mask(operand + " != 0", word_type(from), width);
+    if (is_floating(from) && !is_floating(to)) {
+        // Not every driver's saturating conversion turns NaN into 0, or gets the upper bound right.
+        const int bits = 8 * size_of(to) - (is_signed(to) ? 1 : 0);
+        const std::string real = stored_name(from, width);
+        const std::string result = register_name(to, width);
+        const std::string mask = stored_name(integer_like(word_type(to), category::signed_integer), width);
+        const std::string most = literal_text(identity_of(op::minimum, to));
+        const std::string name = define(
+            fmt::format("{}_to_{}", real, stored_name(to)),
+            fmt::format("{0} $name({1} a) {{\n"
+                        "    const {1} top = 0x1p{2}f, bottom = {3};\n"
+                        "    const {1} inside = a != a || a >= top ? ({1})0 : a < bottom ? bottom : a;\n"
+                        "    return {4} ? ({0}){5} : {6};\n}}",
+                        result, real, bits, is_signed(to) ? "-top" : "0",
+                        converted_text("a >= top", mask, width), most,
+                        converted_text("inside", result, width)));
+        return fmt::format("{}({})", name, operand);
+    }
+    // PoCL 7 converts an unsigned vector that it knows to be sign-extended as if it were zero-extended.
+    if (profile_.pocl && width > 1 && is_unsigned(from) && size_of(from) >= 4 && is_floating(to)) {
+        const std::string whole = stored_name(from, width);
+        const std::string name = define(fmt::format("{}_to_{}", whole, stored_name(to)),
+                                        fmt::format("{0} $name({1} a) {{\n"
+                                                    "    volatile {1} unknown = a;\n"
+                                                    "    return convert_{0}(unknown);\n}}",
+                                                    stored_name(to, width), whole));
+        return fmt::format("{}({})", name, operand);
+    }
+    const std::string number = from == dtype::b8 ? operand + " & 1" : operand;
+    return from_stored(converted_text(number, stored_name(to, width), width), to, width);
+}
+
+} // namespace fusel::detail

@@ -1,0 +1,331 @@
+#include "opencl/printer.hpp"
+
+#include "ir/op_table.hpp"
+#include "opencl/syntax.hpp"
+
+#include <array>
+
+namespace fusel::detail {
+namespace {
+
+using loops::builtin;
+using loops::form;
+using loops::space;
+using loops::val;
+
+/// C's levels of precedence, from the tightest.
+enum level : std::uint8_t { primary, unary, product, sum, shift, order, equality, bits, logical, anything };
+
+struct spelled {
+    std::string text;
+    level binds = primary;
+};
+
+class printer {
+public:
+    printer(const loops::function& f, function_library& functions) : f_(f), functions_(functions) {}
+
+    kernel_text run() {
+        functions_.outline(f_.outlines);
+        if (const std::string_view opening = functions_.opening_of_kernel(); !opening.empty())
+            line(opening);
+        print(f_.body);
+        return {fmt::format("// {}\n__attribute__((reqd_work_group_size({}, 1, 1)))\nkernel void ",
+                            fmt::join(f_.formulas, "\n// "), f_.group),
+                fmt::format("({}) {{\n{}}}\n", parameters(), text_)};
+    }
+
+private:
+    [[nodiscard]] std::string parameters() const {
+        constexpr std::size_t line_length = 100;
+        std::string text;
+        std::size_t line_start = 0;
+        for (const auto& [name, argument] : f_.parameters) {
+            const loops::symbol& named = *name->named;
+            const std::string declaration =
+                named.lives_in == space::global
+                    ? fmt::format("global {}{}* restrict {}", named.written ? "" : "const ",
+                                  stored_name(name->type), named.name)
+                    : fmt::format("{} {}", stored_name(name->type), named.name);
+            text += text.empty() ? "" : ",";
+            if (text.empty() || text.size() - line_start + declaration.size() > line_length) {
+                text += "\n   ";
+                line_start = text.size();
+            }
+            text += " " + declaration;
+        }
+        return text;
+    }
+
+    // Statements
+
+    void line(std::string_view text) { text_.append(std::size_t{4} * depth_, ' ').append(text) += '\n'; }
+
+    void indented(const loops::block& statements) {
+        ++depth_;
+        print(statements);
+        --depth_;
+    }
+
+    void braced(const std::string& head, const loops::block& statements) {
+        line(head + " {");
+        indented(statements);
+        line("}");
+    }
+
+    void print(const loops::block& statements) {
+        for (const loops::statement& s : statements)
+            print(s);
+    }
+
+    // No value is declared const: Clang follows both arms of a conditional through every constant that they
+    // name, which takes exponential time for a chain of them.
+    void print(const loops::statement& s) {
+        using enum loops::statement::kind;
+        const loops::vals& x = s.operands;
+        switch (s.is) {
+        case define: return line(fmt::format("{} = {};", declaration(x[0]), text(x[1])));
+        case allocate:
+            return line(fmt::format(fmt::runtime(x[0]->named->lives_in == space::group
+                                                     ? "local {}[{}] __attribute__((aligned({})));"
+                                                     : "{}[{}];"),
+                                    declaration(x[0]), x[0]->named->count,
+                                    std::max(16, x[0]->width * size_of(word_type(x[0]->type)))));
+        case assign: return line(fmt::format("{} = {};", place(x[0]), stored_in(x[0], x[1])));
+        case run: return line(text(x[0]) + ";");
+        case loop:
+            if (s.unroll != loops::as_driver_likes)
+                line(s.unroll == loops::wholly ? "#pragma unroll"
+                                               : fmt::format("#pragma unroll {}", s.unroll));
+            return braced(fmt::format("for ({0} = {2}; {1} < {3}; {1} += {4})", declaration(x[0]), text(x[0]),
+                                      text(x[1]), text(x[2], shift), text(x[3])),
+                          s.body);
+        case repeat: return braced("for (;;)", s.body);
+        case branch:
+            line(fmt::format("if ({}) {{", text(x[0])));
+            indented(s.body);
+            return s.otherwise.empty() ? line("}") : braced("} else", s.otherwise);
+        case barrier: return line("barrier(CLK_LOCAL_MEM_FENCE);");
+        case fence: return line("barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);");
+        case stop: return line("break;");
+        case leave: return line("return;");
+        }
+    }
+
+    static std::string declaration(const val& name) {
+        return register_name(name->type, name->width) + " " + name->named->name;
+    }
+
+    // Memory
+
+    static bool is_global(const val& place) {
+        return place->is == form::element && place->operands[0]->named->lives_in == space::global;
+    }
+
+    std::string place(const val& e) {
+        return e->is == form::element ? fmt::format("{}[{}]", place(e->operands[0]), text(e->operands[1]))
+                                      : e->named->name;
+    }
+
+    std::string address(const val& e) {
+        if (e->is != form::element)
+            return place(e);
+        const val& index = e->operands[1];
+        return index.is(0) ? place(e->operands[0])
+                           : fmt::format("{} + {}", place(e->operands[0]), text(index, product));
+    }
+
+    std::string stored_in(const val& where, const val& e) {
+        const bool narrows = is_global(where) && size_of(e->type) < 4;
+        return narrows ? to_stored(text(e, unary), e->type, e->width) : text(e);
+    }
+
+    /// The vector at an element, as a place to read or assign to.
+    std::string aligned_vector(const val& element, int width, std::string_view qualifier) {
+        const bool global = is_global(element);
+        return fmt::format("*({} {}{}*)({})", global ? "global" : "local", qualifier,
+                           (global ? stored_name : register_name)(element->type, width), address(element));
+    }
+
+    // Expressions
+
+    std::string text(const val& e, level loosest = anything) {
+        spelled result = spell(e);
+        return result.binds > loosest ? "(" + result.text + ")" : std::move(result.text);
+    }
+
+    std::vector<std::string> texts(const loops::vals& all, level loosest = anything) {
+        std::vector<std::string> results;
+        for (const val& e : all)
+            results.push_back(text(e, loosest));
+        return results;
+    }
+
+    static spelled loaded(const std::string& stored, const val& e, level binds = primary) {
+        return {from_stored(stored, e->type, e->width), size_of(e->type) < 4 ? unary : binds};
+    }
+
+    spelled spell(const val& e) {
+        const loops::vals& x = e->operands;
+        const std::string type = register_name(e->type, e->width);
+        switch (e->is) {
+        case form::constant: return {literal_text(e->number())};
+        case form::symbol: return {e->named->name};
+        case form::element: return is_global(e) ? loaded(place(e), e) : spelled{place(e)};
+        case form::infix: return spell_infix(static_cast<loops::infix>(e->code), x[0], x[1]);
+        case form::apply: {
+            const auto operation = static_cast<op>(e->code);
+            const std::vector<std::string> operands = texts(x, primary);
+            return {operation == op::cast ? functions_.cast(operands[0], x[0]->type, e->type, e->width)
+                                          : functions_.apply(operation, x.back()->type, e->width, operands),
+                    anything};
+        }
+        case form::convert:
+            if (e->type == dtype::b8) // from a comparison
+                return {e->width == 1 ? "-" + text(x[0], primary)
+                                      : converted_text(text(x[0]), type, e->width),
+                        unary};
+            return {converted_text(text(x[0]), type, e->width), unary};
+        case form::reinterpret: return {fmt::format("as_{}({})", type, text(x[0]))};
+        case form::select: {
+            // The lanes of a vector condition must be as wide as those that they choose.
+            const dtype mask = mask_type(e->type);
+            const std::string condition =
+                x[0]->width > 1 && mask_type(x[0]->type) != mask
+                    ? converted_text(text(x[0]), stored_name(mask, e->width), e->width)
+                    : text(x[0], logical);
+            return {fmt::format("{} ? {} : {}", condition, text(x[1], logical), text(x[2], logical)),
+                    anything};
+        }
+        case form::splat: return {functions_.in_every_lane(text(x[0], primary), e->type, e->width)};
+        case form::swizzle: {
+            std::string lanes = text(x[0], primary) + ".s";
+            for (int lane = 0; lane < e->width; ++lane)
+                lanes += fmt::format("{:x}", e->source_lane(lane));
+            return {lanes};
+        }
+        case form::vector: return {vector_of(type, texts(x)), unary};
+        case form::builtin: return spell_builtin(e);
+        }
+        return {};
+    }
+
+    spelled spell_infix(loops::infix operation, const val& a, const val& b) {
+        constexpr std::array<std::pair<std::string_view, level>, 16> operators{{{"*", product},
+                                                                                {"/", product},
+                                                                                {"%", product},
+                                                                                {"+", sum},
+                                                                                {"-", sum},
+                                                                                {"<<", shift},
+                                                                                {">>", shift},
+                                                                                {"<", order},
+                                                                                {">=", order},
+                                                                                {"==", equality},
+                                                                                {"!=", equality},
+                                                                                {"&", bits},
+                                                                                {"|", bits},
+                                                                                {"&&", logical},
+                                                                                {"min", primary},
+                                                                                {"max", primary}}};
+        const auto [symbol, binds] = operators[static_cast<std::size_t>(operation)];
+        if (binds == primary)
+            return {fmt::format("{}({}, {})", symbol, text(a), text(b))};
+        const auto tighter = static_cast<level>(binds == bits ? unary : binds - 1);
+        return {fmt::format("{} {} {}", text(a, binds == bits ? tighter : binds), symbol, text(b, tighter)),
+                binds};
+    }
+
+    spelled spell_builtin(const val& e) {
+        const loops::vals& x = e->operands;
+        const auto calling = [](std::string_view name, const auto&... arguments) {
+            return fmt::format("{}({})", name, fmt::join(std::array{arguments...}, ", "));
+        };
+        const auto atomically = [&](update how) {
+            const bool global = is_global(x[0]);
+            const dtype type = global ? x[0]->type : word_type(x[0]->type);
+            return calling(functions_.atomic(how, type, global ? "global" : "local"), address(x[0]),
+                           text(x[1]));
+        };
+        switch (static_cast<builtin>(e->code)) {
+        case builtin::thread: return {"(int)get_local_id(0)", unary};
+        case builtin::group: return {fmt::format("({})get_group_id(0)", stored_name(e->type)), unary};
+        case builtin::loop_end: return {functions_.loop_end(text(x[0]), text(x[1]), e->type)};
+        case builtin::any_lane: return {calling(functions_.or_lanes(x[0]->type, x[0]->width), text(x[0]))};
+        case builtin::reciprocal_root:
+            return {calling(functions_.reciprocal_root(e->type, e->width), text(x[0]))};
+        case builtin::lane:
+            return {fmt::format("((const {}*)&{})[{}]", register_name(e->type), text(x[0]), text(x[1]))};
+        case builtin::permute:
+            return {
+                calling("shuffle", text(x[0]),
+                        converted_text(text(x[1]),
+                                       stored_name(size_of(e->type) == 8 ? dtype::u64 : dtype::u32, e->width),
+                                       e->width))};
+        case builtin::from_thread:
+            return {calling(functions_.from_thread(word_type(e->type)), text(x[0]), text(x[1]), text(x[2]))};
+        case builtin::multiply_in_warp:
+            return {calling(functions_.multiply_in_warp(), address(x[0]), address(x[1]), text(x[2]),
+                            text(x[3]), text(x[4]))};
+        case builtin::report:
+            return {
+                calling(functions_.report(x[1]->width), address(x[0]), text(x[1]), text(x[2]), text(x[3]))};
+        case builtin::claim: return {calling(functions_.claim(), address(x[0]), text(x[1]), text(x[2]))};
+
+        case builtin::load: return loaded(functions_.vector_at(address(x[0]), e->type, e->width), e);
+        case builtin::load_aligned:
+            return is_global(x[0]) ? loaded(aligned_vector(x[0], e->width, "const "), e, unary)
+                                   : spelled{aligned_vector(x[0], e->width, "const "), unary};
+        case builtin::load_once:
+            return loaded(calling("as_" + stored_name(e->type, e->width),
+                                  calling(functions_.load_once(), address(x[0]))),
+                          e);
+        case builtin::load_first:
+            return loaded(calling(functions_.load_first(e->type, e->width), address(x[0]), text(x[1])), e);
+        case builtin::load_near:
+            return loaded(
+                calling(functions_.load_near(e->type, x[1]->type, e->width), address(x[0]), text(x[1])), e);
+        case builtin::gather:
+            return loaded(
+                calling(functions_.gather(e->type, x[1]->type, e->width), address(x[0]), text(x[1])), e);
+        case builtin::load_shared: return {calling(functions_.load_shared(), address(x[0]))};
+        case builtin::prefetch: return {calling(functions_.prefetch(), address(x[0]))};
+
+        case builtin::store:
+            return {functions_.vector_to(address(x[0]), stored_in(x[0], x[1]),
+                                         is_global(x[0]) ? x[1]->type : word_type(x[1]->type), x[1]->width,
+                                         is_global(x[0]) ? "global" : "local")};
+        case builtin::store_aligned:
+            return {fmt::format("{} = {}", aligned_vector(x[0], x[1]->width, ""), stored_in(x[0], x[1]))};
+        case builtin::store_first:
+            return {calling(functions_.store_first(x[1]->type, x[1]->width), stored_in(x[0], x[1]),
+                            address(x[0]), text(x[2]))};
+        case builtin::store_streaming:
+            return {calling(functions_.store_streaming(x[1]->type, x[1]->width), text(x[1]), address(x[0]))};
+        case builtin::store_realigned:
+            return {calling(functions_.store_realigned(x[1]->type, x[1]->width), text(x[1]), address(x[0]),
+                            text(x[2]))};
+        case builtin::store_chosen:
+            return {calling(functions_.store_chosen(x[1]->type, x[2]->type, x[1]->width), address(x[0]),
+                            text(x[2]), stored_in(x[0][0], x[1]), text(x[3]))};
+        case builtin::store_shared: return {calling(functions_.store_shared(), address(x[0]), text(x[1]))};
+        case builtin::atomic_add: return {atomically(update::add)};
+        case builtin::atomic_min: return {atomically(update::min)};
+        case builtin::atomic_max: return {atomically(update::max)};
+        case builtin::take_ticket: return {fmt::format("atomic_inc((global uint*){})", address(x[0]))};
+        }
+        return {};
+    }
+
+    const loops::function& f_;
+    function_library& functions_;
+    std::string text_;
+    int depth_ = 1;
+};
+
+} // namespace
+
+kernel_text print_kernel(const loops::function& f, function_library& functions) {
+    return printer(f, functions).run();
+}
+
+} // namespace fusel::detail

@@ -1,0 +1,20 @@
+// The loop IR as OpenCL C.
+#pragma once
+
+#include "loops/function.hpp"
+#include "opencl/functions.hpp"
+
+#include <string>
+
+namespace fusel::detail {
+
+/// A kernel's text, on either side of its name.
+struct kernel_text {
+    std::string head;
+    std::string rest;
+};
+
+/// Adds the helpers that it calls to `functions`.
+kernel_text print_kernel(const loops::function& f, function_library& functions);
+
+} // namespace fusel::detail

@@ -1,0 +1,247 @@
+#include "schedule/cost.hpp"
+
+#include "ir/shapes.hpp"
+#include "kernel/indices.hpp"
+#include "kernel/rewriter.hpp"
+#include "kernel/traffic.hpp"
+#include "kernel/work.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+namespace fusel::detail {
+namespace {
+
+/// What one compute unit does in a microsecond, as measured on an H100 and on a core of an EPYC.
+struct rates {
+    double instructions; ///< of one lane
+    double bytes;
+    double cached_bytes;
+    double load; ///< the instructions that one from the first-level cache is worth
+
+    explicit rates(const device_profile& profile)
+        : instructions(profile.gpu ? 170e3 : 1200.0 * profile.vector_bytes), bytes(profile.gpu ? 22e3 : 16e3),
+          cached_bytes(profile.gpu ? 35e3 : 50e3), load(profile.gpu ? 4 : 1.5) {}
+};
+
+class value_pricer {
+public:
+    value_pricer(const kernel& k, variable fast, const device_profile& profile)
+        : k_(k), fast_(fast), gpu_(profile.gpu), load_(rates(profile).load) {}
+
+    double operator()(value_id id) {
+        const value& v = k_.values[id];
+        const double of_type = v.type == dtype::f64 || (v.type == dtype::i64 && !v.operands.empty()) ? 2 : 1;
+        return v.code == opcode::load ? load_ * spread_of(v) * (size_of(v.type) == 8 ? 2 : 1)
+                                      : operations_of(k_, v) * of_type;
+    }
+
+private:
+    /// How many plain loads it is worth. Those that fill the gaps of an earlier one come with it.
+    double spread_of(const value& v) {
+        const affine flow = without_borders(k_, v.at);
+        const bool irregular = std::ranges::any_of(flow.terms, [&](const affine::summand& term) {
+            return term.atom != fast_ && (k_.values[term.atom].depends & bit(fast_)) != 0;
+        });
+        const std::int64_t stride = std::abs(flow.coefficient(fast_));
+        if (irregular)
+            return gpu_ ? 4 : 10;
+        if (stride <= 1)
+            return !gpu_ && stride != std::abs(v.at.coefficient(fast_)) ? 4 : 1;
+        // A map is tiled for this, but a loop loses each line before it comes back for the next element.
+        if (stride >= far_stride && k_.is_inner(fast_))
+            return 4 * small_extent;
+        std::vector<std::int64_t> window{v.immediate, floor_div(v.at.offset, std::min(stride, small_extent))};
+        for (const auto& [atom, coefficient] : v.at.terms)
+            window.insert(window.end(), {atom, coefficient});
+        const double whole = static_cast<double>(std::min(stride, small_extent));
+        const bool is_new = windows_.insert(std::move(window)).second;
+        return gpu_ ? (is_new || stride > 8 ? whole : 0) : whole;
+    }
+
+    static constexpr std::int64_t far_stride = 256;
+
+    const kernel& k_;
+    variable fast_;
+    bool gpu_;
+    double load_;
+    std::set<std::vector<std::int64_t>> windows_;
+};
+
+/// Visits what computing `roots` takes, once the passes before them have run.
+void for_each_needed(const kernel& k, value_list pending, std::vector<bool>& seen,
+                     const std::function<void(value_id)>& visit) {
+    while (!pending.empty()) {
+        const value_id id = pending.back();
+        pending.pop_back();
+        if (seen[id] || std::ranges::count(k.passes, id) != 0)
+            continue;
+        seen[id] = true;
+        visit(id);
+        std::ranges::copy(k.inputs(id), std::back_inserter(pending));
+    }
+}
+
+class instruction_counter {
+public:
+    instruction_counter(const kernel& k, const schedule& s, const device_profile& profile)
+        : k_(k), s_(s), profile_(profile), lanes_(s.lanes()), outer_(set_of(k.outer)),
+          inner_(set_of(k.inner)), fast_(lanes_.over != no_variable ? lanes_.over
+                                         : s.order.empty()          ? no_variable
+                                                                    : s.order[0]),
+          counts_(k.values.size()), seen_(k.values.size()) {}
+
+    std::vector<double> run() {
+        for (const value_list& round : k_.rounds()) {
+            value_list operands;
+            for (const value_id pass : round)
+                std::ranges::copy(k_.values[pass].operands, std::back_inserter(operands));
+            count(operands);
+        }
+        count(k_.roots());
+        return std::move(counts_);
+    }
+
+private:
+    void count(const value_list& roots) {
+        if (!s_.has<step::hold>())
+            seen_.assign(seen_.size(), false);
+        value_pricer price(k_, fast_, profile_);
+        for_each_needed(k_, roots, seen_, [&](value_id id) {
+            const value& v = k_.values[id];
+            if (v.code == opcode::loop)
+                counts_[id] += evaluations(v.depends | set_of(k_.loop_at(id).variables));
+            else if (const step::multiply* product = s_.find<step::multiply>())
+                counts_[id] += in_product(*product, id, price(id));
+            else
+                counts_[id] +=
+                    price(id) * evaluations((v.depends & on_placeholders) != 0 ? inner_ | outer_ : v.depends);
+        });
+    }
+
+    /// In lanes. On a CPU a scalar takes the time of a whole vector, unless it leaves the innermost loop.
+    [[nodiscard]] double evaluations(variable_set depends) const {
+        const variable_set within = (depends & inner_) != 0 ? inner_ : 0;
+        const double points = k_.points((outer_ | depends | within) & ~(within != 0 ? bit(k_.part) : 0));
+        const bool varies = (depends & bit(lanes_.over)) != 0;
+        if (profile_.gpu)
+            return varies || (k_.is_inner(lanes_.over) && within == 0) ? points : points / lanes_.width;
+        const double scalar = profile_.vector_bytes / 4.0;
+        return varies                                         ? points * std::max(1.0, scalar / lanes_.width)
+               : lanes_.width > 1 && (depends & ~outer_) == 0 ? k_.points(depends) * scalar
+                                                              : points / lanes_.width * scalar / 2;
+    }
+
+    /// An operand is computed once for each tile that it is copied to.
+    [[nodiscard]] double in_product(const step::multiply& product, value_id id, double price) const {
+        const value& v = k_.values[id];
+        const variable_set depends = (v.depends & on_placeholders) != 0 ? outer_ | inner_ : v.depends;
+        const std::vector<step::tile> tiles = s_.all<step::tile>();
+        double points = k_.points((outer_ | depends) & ~((depends & inner_) != 0 ? bit(k_.part) : 0));
+        bool copied = false;
+        for (const step::tile& tile : tiles) {
+            const std::int64_t side = tile.size * (tile.over == lanes_.over ? lanes_.width : 1);
+            const bool varies = (depends & bit(tile.over)) != 0;
+            points *= static_cast<double>(round_up(k_.extent(tile.over), side) / (varies ? 1 : side)) /
+                      static_cast<double>(k_.extent(tile.over));
+            copied |= !varies;
+        }
+        if (copied) // in the order that suits it
+            return points * (v.code == opcode::load ? 3 * rates(profile_).load : 2 * price);
+        // A sum's addition fuses with its product, and the block's operands come from local memory.
+        const double reads = (1.0 / product.block_rows + 1.0 / (product.block_units * lanes_.width));
+        return points * price * ((v.depends & on_placeholders) != 0 ? reads : 1);
+    }
+
+    const kernel& k_;
+    const schedule& s_;
+    const device_profile& profile_;
+    step::vectorise lanes_;
+    variable_set outer_;
+    variable_set inner_;
+    variable fast_;
+    std::vector<double> counts_;
+    std::vector<bool> seen_;
+};
+
+/// The share of the device that the kernel's threads keep busy.
+double utilisation(const kernel& k, const schedule& s, const device_profile& profile) {
+    if (s.has<step::split>() || s.has<step::multiply>())
+        return 1;
+    const step::vectorise lanes = s.lanes();
+    const double threads = k.points(set_of(k.outer)) / (k.is_inner(lanes.over) ? 1 : lanes.width) * s.team();
+    return std::min(1.0, 4 * std::max(threads, 1.0) / static_cast<double>(profile.busy_threads));
+}
+
+/// A row that does not stay in a cache comes from memory in each round.
+double readings(const kernel& k, const schedule& s, const device_profile& profile, double bytes) {
+    const double rows = k.points(set_of(k.outer));
+    const double at_once = std::min(rows, static_cast<double>(profile.busy_threads) / s.team());
+    const bool stays =
+        s.has<step::hold>() || bytes / rows * at_once <= static_cast<double>(profile.cache_bytes);
+    return stays ? 1
+                 : std::max<double>(1, static_cast<double>(k.rounds().size()) + (k.stores_inside ? 1 : 0));
+}
+
+/// A source of this length is taken to cost as much as a launch.
+constexpr double long_source = 600;
+
+/// For each point, in simple statements.
+double length_of(const kernel& k, const schedule& s) {
+    double length = 0;
+    for (const value_id id : k.cone(k.roots())) {
+        const value& v = k.values[id];
+        length +=
+            v.code == opcode::report || v.code == opcode::position ? 16 : std::min(operations_of(k, v), 4);
+    }
+    for (const step::unroll& each : s.all<step::unroll>())
+        length /= each.factor;
+    return length;
+}
+
+} // namespace
+
+std::vector<double> instructions_by_value(const kernel& k, const schedule& s, const device_profile& profile) {
+    return instruction_counter(k, s, profile).run();
+}
+
+double instructions_of(const kernel& k, const value_list& roots, variable fast,
+                       const device_profile& profile) {
+    value_pricer price(k, fast, profile);
+    std::vector<bool> seen(k.values.size());
+    double total = 0;
+    for_each_needed(k, roots, seen, [&](value_id id) {
+        const variable_set depends = k.values[id].depends;
+        if (depends != 0 && (profile.gpu || (depends & bit(fast)) != 0))
+            total += price(id);
+    });
+    return total;
+}
+
+estimate estimate_of(const kernel& k, const schedule& s, const device_profile& profile) {
+    double read = 0;
+    double written = 0;
+    for (const buffer_traffic& each : traffic_of(k)) {
+        read += static_cast<double>(each.read);
+        written += static_cast<double>(each.written);
+    }
+    const double bytes = read * readings(k, s, profile, read) + written;
+
+    kernel typical = k;
+    if (std::vector<index_bounds> assumed; s.has<step::separate_interior>() && k.passes.empty())
+        std::ranges::transform(k.stores, typical.stores.begin(), rewriter(typical, assumed));
+    double instructions = 0;
+    for (const double each : instructions_by_value(typical, s, profile))
+        instructions += each;
+
+    const rates unit(profile);
+    const double units = profile.compute_units * utilisation(k, s, profile);
+    const bool cached = 2 * (read + written) <= static_cast<double>(profile.cache_bytes);
+    constexpr double elements_in_launch_time = 6e3;
+    const double launch = static_cast<double>(profile.large_work) / elements_in_launch_time;
+    return {launch, bytes / (cached ? unit.cached_bytes : unit.bytes) / units,
+            instructions / unit.instructions / units, launch * std::pow(length_of(k, s) / long_source, 2)};
+}
+
+} // namespace fusel::detail

@@ -1,0 +1,145 @@
+#include "transform/guards.hpp"
+
+#include "front/syntax.hpp"
+#include "ir/fault.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <unordered_map>
+#include <unordered_set>
+
+namespace fusel::detail {
+namespace {
+
+/// A bad index at each element of a node. Both broadcast to its shape.
+struct finding {
+    term mark; ///< the extent plus one, or 0 for none, which is also what a gather gives where it skips
+    term index;
+};
+
+struct rewritten {
+    term value;
+    std::optional<finding> found;
+};
+
+bool is_select(const node& n) {
+    const auto* elementwise = n.as<prim::elementwise>();
+    return elementwise != nullptr && elementwise->operation == op::select;
+}
+
+bool reports(const node& n) {
+    return n.as<prim::bound>() != nullptr && n.as<prim::bound>()->reports;
+}
+
+finding choose(const term& condition, const std::optional<finding>& a, const std::optional<finding>& b) {
+    const term none = literal_of(0, dtype::i64);
+    return {select(condition, a ? a->mark : none, b ? b->mark : none),
+            a && b ? select(condition, a->index, b->index) : (a ? a : b).value_or(finding{}).index};
+}
+
+std::optional<finding> either(const std::optional<finding>& a, const std::optional<finding>& b) {
+    if (!a || !b)
+        return a ? a : b;
+    return choose(literal_of(0, dtype::i64) < a->mark, a, b);
+}
+
+term recorded(const rewritten& r) {
+    if (!r.found)
+        return r.value;
+    return make_node(prim::report{}, r.value.type(), r.value.shape(),
+                     {r.value, r.found->mark - literal_of(1, dtype::i64), r.found->index});
+}
+
+/// Sends a finding through the view or gather `n`, the way that its first input goes.
+finding moved_like(const node& n, const finding& found, term_list inputs) {
+    const auto moved = [&](const term& part) {
+        inputs[0] = broadcast_to(part, n.input(0).shape, "select");
+        return make_node(n.is, dtype::i64, n.shape, inputs);
+    };
+    return {moved(found.mark), moved(found.index)};
+}
+
+finding reduced_like(const node& n, const finding& found) {
+    const dims& shape = n.input(0).shape;
+    const std::array elements{broadcast_to(found.mark, shape, "select"),
+                              broadcast_to(found.index, shape, "select")};
+    const std::array start{literal_of(0, dtype::i64), literal_of(0, dtype::i64)};
+    const finding so_far{placeholder(0, dtype::i64), placeholder(1, dtype::i64)};
+    const finding first = choose(start[0] < so_far.mark, so_far,
+                                 finding{placeholder(2, dtype::i64), placeholder(3, dtype::i64)});
+    const std::array step{first.mark, first.index};
+    const std::vector<term> results =
+        make_accumulation({.axes = n.as<prim::accumulate>()->axes}, {elements, start, step, step, {}});
+    return {results[0], results[1]};
+}
+
+rewritten silenced(const node& n, const rewritten& indices) {
+    prim::bound quiet = *n.as<prim::bound>();
+    quiet.reports = false;
+    const term positions = make_node(quiet, n.type, n.shape, {indices.value});
+    const std::int64_t extent = quiet.extent | (is_unsigned(indices.value.type()) ? unsigned_index_flag : 0);
+    const finding own = choose(
+        positions < literal_of(0, n.type),
+        finding{make_node(prim::extent{extent + 1}, dtype::i64, {}), cast(indices.value, dtype::i64)}, {});
+    return {positions, either(indices.found, own)};
+}
+
+/// `n` over its rewritten inputs. What cannot pass a finding on records it.
+rewritten rewrite(const node& n, std::span<const rewritten> inputs, bool in_branch) {
+    if (reports(n) && in_branch)
+        return silenced(n, inputs[0]);
+    const auto* accumulation = n.as<prim::accumulate>();
+    std::size_t passed = in_branch || is_select(n) ? inputs.size() : 0;
+    if (n.as<prim::scatter>() != nullptr || accumulation != nullptr)
+        passed = in_branch && accumulation != nullptr && !accumulation->is_scan() && accumulation->chunk == 0
+                     ? accumulation->elements
+                     : 0;
+    term_list values;
+    for (std::size_t i = 0; i < inputs.size(); ++i)
+        values.push_back(i < passed ? inputs[i].value : recorded(inputs[i]));
+    rewritten result{make_node(n.is, n.type, n.shape, values), {}};
+
+    if (is_select(n)) {
+        result.found = inputs[0].found;
+        if (inputs[1].found || inputs[2].found)
+            result.found = either(result.found, choose(values[0], inputs[1].found, inputs[2].found));
+        return in_branch ? result : rewritten{recorded(result), {}};
+    }
+    const bool moves =
+        n.as<prim::remap>() != nullptr || n.as<prim::reshape>() != nullptr || n.as<prim::gather>() != nullptr;
+    for (std::size_t i = passed; i-- > 0;) {
+        const std::optional<finding>& found = inputs[i].found;
+        result.found = either(result.found, found && moves && i == 0 ? moved_like(n, *found, values) : found);
+    }
+    if (result.found && accumulation != nullptr)
+        result.found = reduced_like(n, *result.found);
+    return result;
+}
+
+} // namespace
+
+void guard_index_checks(statement& s) {
+    if (std::ranges::none_of(s.nodes, [](const term& t) { return reports(*t.get()); }))
+        return;
+    std::unordered_set<const node*> in_branch;
+    for (auto t = s.nodes.rbegin(); t != s.nodes.rend(); ++t)
+        for (std::size_t i = 0; i < t->get()->inputs.size(); ++i)
+            if (in_branch.contains(t->get()) || (is_select(*t->get()) && i > 0))
+                in_branch.insert(&t->get()->input(i));
+
+    std::unordered_map<const node*, rewritten> done;
+    for (const term& t : s.nodes) {
+        const node& n = *t.get();
+        std::vector<rewritten> inputs;
+        bool changed = reports(n) && in_branch.contains(&n);
+        for (const term& input : n.inputs) {
+            inputs.push_back(done.at(input.get()));
+            changed |= inputs.back().value.get() != input.get();
+        }
+        done[&n] = changed ? rewrite(n, inputs, in_branch.contains(&n)) : rewritten{t, {}};
+    }
+    for (statement::output& output : s.outputs)
+        output.value = recorded(done.at(output.value.get()));
+}
+
+} // namespace fusel::detail
