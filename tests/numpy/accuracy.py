@@ -10,7 +10,7 @@ import numpy as np
 ULPS = {
     name: ulps
     for ulps, names in {
-        2: "cbrt deg2rad log1p rad2deg rsqrt",
+        2: "cbrt log1p rsqrt",
         3: "exp exp2 expm1 log log10 log2",
         4: "acos acosh asin asinh cos cosh hypot sin sinh",
         5: "atan atanh tan tanh",

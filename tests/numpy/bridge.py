@@ -52,8 +52,8 @@ _library.fusel_operations.restype = c.c_char_p
 
 # The rows of ops.def, in the order of detail::op.
 ARITY = {row[:-2]: int(row[-1]) for row in _library.fusel_operations().decode().split()}
-# Those behind the random arrays, which take only the types that they are given there.
-RANDOM_ROWS = {"philox", "multiply_high", "box_muller"}
+# Those behind the random arrays and `pow`, which take only the operands that they are given there.
+HIDDEN_ROWS = {"philox", "multiply_high", "box_muller", "scalar_power", "general_power"}
 
 
 class Handle:

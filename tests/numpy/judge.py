@@ -66,9 +66,11 @@ def quotient(a, b):
 
 
 def pow(a, b):
-    """A negative integer exponent gives the truncated quotient."""
+    """A negative integer exponent gives the truncated quotient. A scalar exponent is as an array of it."""
     a, b = _weaken([a, b])
     common = np.result_type(a, b)
+    if common.kind == "f" and np.ndim(b) == 0:
+        b = np.full(np.shape(a), b, common)
     if common.kind != "i":
         return np.power(a, b)
     a, b = np.asarray(a, common), np.asarray(b, common)

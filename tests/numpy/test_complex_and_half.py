@@ -4,7 +4,7 @@ from itertools import product
 
 import fusel
 import numpy as np
-from bridge import ALL_TYPES, ARITY, COMPLEX, HALF, RANDOM_ROWS, TYPES, BadType, Refusal
+from bridge import ALL_TYPES, ARITY, COMPLEX, HALF, HIDDEN_ROWS, TYPES, BadType, Refusal
 from differential import Differential
 from samples import FLOATS, ordinary, paired, special
 
@@ -12,7 +12,7 @@ from samples import FLOATS, ordinary, paired, special
 ORDERING = {"less", "less_equal", "greater", "greater_equal", "minimum", "maximum", "fmin", "fmax"}
 EXTREMES = {name for name in fusel.REDUCTIONS if name.endswith(("min", "max"))}
 REAL_ONLY = ORDERING | {"erf", "erfc"}
-ROWS = [name for name in ARITY if name not in RANDOM_ROWS]
+ROWS = [name for name in ARITY if name not in HIDDEN_ROWS]
 
 
 def numbers(dtype, shape, seed=0):

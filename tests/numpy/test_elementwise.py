@@ -4,14 +4,14 @@ from itertools import combinations, product
 
 import judge
 import numpy as np
-from bridge import ARITY, HALF, RANDOM_ROWS, TYPES, BadShape, BadType, BadValue
+from bridge import ARITY, HALF, HIDDEN_ROWS, TYPES, BadShape, BadType, BadValue
 from differential import Differential
 from samples import FLOATS, INTEGERS, mixed, operands, ordinary, share, special
 
 BOOL, INT64, UINT64 = np.dtype(bool), np.dtype(np.int64), np.dtype(np.uint64)
 COMPARISONS = ["equal", "not_equal", "less", "less_equal", "greater", "greater_equal"]
 # A row that the judge does not know fails with an AttributeError.
-ROWS = [name for name in ARITY if name not in RANDOM_ROWS]
+ROWS = [name for name in ARITY if name not in HIDDEN_ROWS]
 
 
 class Rows(Differential):
@@ -134,8 +134,16 @@ class Conversions(Differential):
         self.compare("multiply", operands(np.dtype(np.int16))[0], 0.1)
 
     def test_scalar_exponents(self):
-        for dtype, exponent in product(FLOATS, [2, 3, -1]):
-            self.compare("pow", operands(dtype)[0], exponent)
+        """Small whole and half exponents run as products and roots, and the rest as the general power."""
+        halves = [count / 2 for count in range(-17, 18)]
+        for dtype in FLOATS:
+            info = np.finfo(dtype)
+            for exponent in [*halves, 3, -1, 9, -9, -0.0, 0.25, -1 / 3, 1e10, np.inf, -np.inf, np.nan]:
+                # The bases whose powers are about to overflow, to lose bits, or to vanish.
+                limits = np.array([info.max, info.smallest_normal, info.smallest_subnormal], np.longdouble)
+                edges = np.outer(limits ** (1 / np.longdouble(exponent)), [-0.99, -1.01, 0.99, 1.01])
+                self.compare("pow", np.append(edges.astype(dtype), operands(dtype)[0]), exponent)
+                self.run_queue()
 
     def test_select(self):
         for condition, dtype in zip(TYPES, reversed(TYPES), strict=True):

@@ -4,13 +4,13 @@ from itertools import product
 
 import fusel
 import numpy as np
-from bridge import ARITY, RANDOM_ROWS, TYPES
+from bridge import ARITY, HIDDEN_ROWS, TYPES
 from differential import Differential
 
 ARRAYS = [np.ones(2, dtype) for dtype in TYPES]
 SCALARS = [dtype.type(1) for dtype in TYPES]
 UNARY = [name for name, arity in ARITY.items() if arity == 1]
-BINARY = [name for name, arity in ARITY.items() if arity == 2 and name not in RANDOM_ROWS]
+BINARY = [name for name, arity in ARITY.items() if arity == 2 and name not in HIDDEN_ROWS]
 
 
 class Types(Differential):
