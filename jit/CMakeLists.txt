@@ -2,11 +2,15 @@ add_library(fusel)
 add_library(fusel::fusel ALIAS fusel)
 
 # Each stage is one translation unit, which builds three times as fast and inlines across its files.
-foreach(stage plan nest schedule runtime front kernel opencl loops transform ir io)
+foreach(stage plan nest schedule runtime front kernel driver opencl loops transform ir io)
     file(GLOB sources CONFIGURE_DEPENDS ${stage}/*.cpp)
     target_sources(fusel PRIVATE ${sources})
     set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${stage})
 endforeach()
+# The rest of that folder calls the optional libraries, and has flags of its own.
+file(GLOB sources CONFIGURE_DEPENDS calls/sort_*.cpp)
+target_sources(fusel PRIVATE ${sources})
+set_source_files_properties(${sources} PROPERTIES UNITY_GROUP calls)
 set_target_properties(fusel PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 
 target_compile_features(fusel PUBLIC cxx_std_20)
@@ -15,7 +19,7 @@ target_include_directories(fusel
     PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(fusel SYSTEM PRIVATE ${OPENCL_CLHPP_INCLUDE_DIR})
 target_link_libraries(fusel PUBLIC Boost::headers PRIVATE fmt::fmt OpenCL::OpenCL Threads::Threads)
-add_subdirectory(libraries)
+add_subdirectory(calls)
 set_target_properties(fusel PROPERTIES
     POSITION_INDEPENDENT_CODE ON
     VERSION ${PROJECT_VERSION}

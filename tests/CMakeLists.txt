@@ -94,6 +94,8 @@ else()
     message(STATUS "Skipping tests/eigen_odeint.cpp: Eigen 3.4 was not found")
 endif()
 
+add_test(NAME includes COMMAND ${CMAKE_COMMAND} -DJIT=${PROJECT_SOURCE_DIR}/jit -P ${CMAKE_CURRENT_SOURCE_DIR}/includes.cmake)
+
 include(libraries/tests.cmake)
 include(consumer/tests.cmake)
 

@@ -104,6 +104,62 @@ TEST_CASE("a sort reads views and expressions, along any axis") {
     check(is(m, {2, 3}, {2, 3, 9, 1, 7, 8}));
 }
 
+TEST_CASE("a sort gives an array, and a lazy one an expression") {
+    fl::array<float> a = {3, 1, 2};
+    auto now = fl::sort(a);
+    fl::expr<float> later = a;
+    CHECK(cost_of([&] { later = fl::lazy::sort(a); }).launches == 0);
+    check(is(later, {1, 2, 3}));
+    a(0) = 0;
+    now(0) = 7;
+    check(is(now, {7, 2, 3}));
+    CHECK_ERROR(fl::stale_error, fl::eval(later), "written after");
+}
+
+TEST_CASE("a lazy sort is one step of its statement's plan") {
+    fl::array<float> a = {3, 1, 2, 0};
+    fl::array<float> b = fl::zeros<float>(4);
+    const auto into_b = cost_of([&] { b = fl::lazy::sort(a); });
+    CHECK(into_b.launches == 1);
+    CHECK(into_b.bytes == 0);
+    check(is(b, {0, 1, 2, 3}));
+
+    const auto spans = [&](float scale) { // sorts once, though it reads the result twice
+        const auto sorted = fl::lazy::sort(a * scale);
+        return sorted - sorted(reversed);
+    };
+    check_mentions(fl::dump(spans(2)), {"Plan: 3 launches", "a sort reads whole rows", "// sort of float32"});
+    check(is(spans(2), {-6, -2, 2, 6}));
+    const cost again = cost_of([&] { b = spans(-1); });
+    CHECK(again.launches == 3);
+    CHECK(again.programs == 0);
+    check(is(b, {-3, -1, 1, 3}));
+}
+
+TEST_CASE("a lazy sort reads before its statement writes") {
+    fl::array<float> a = {3, 1, 2, 0};
+    fl::array<float> b = {4, 6, 5, 7};
+    fl::tie(a, b) = fl::bundle(fl::lazy::sort(b), a);
+    check(is(a, {4, 5, 6, 7}), is(b, {3, 1, 2, 0}));
+    b(slice(3)) = fl::lazy::sort(b(slice(1, 4)));
+    check(is(b, {0, 1, 2, 0}));
+    a(inner) = fl::lazy::sort(b(slice(2, 4)));
+    check(is(a, {4, 0, 2, 7}));
+    const fl::view<float> first = a(0);
+    CHECK(cost_of([&] { a = fl::lazy::sort(a); }).launches == 1);
+    check(is(a, {0, 2, 4, 7}), is(first, 0));
+}
+
+TEST_CASE("lazy sorts nest, and feed reductions and branches") {
+    const fl::array<float> a = {3, 1, 2, 0};
+    const auto ranks = fl::lazy::argsort(fl::lazy::argsort(a));
+    check_together(is(ranks, {3, 1, 2, 0}), is(fl::sum(fl::lazy::sort(a - fl::max(a))(slice(2))), -5));
+    // The sort needs every element, whichever the branch takes.
+    const fl::array<int> indices = {0, 9, 1, 2};
+    CHECK_ERROR(fl::index_error, fl::to_vector(fl::select(a > 2, fl::lazy::sort(fl::take(a, indices)), 0)),
+                "9");
+}
+
 TEST_CASE("what cannot be sorted is refused") {
     fl::array<float> a = {2, 1};
     CHECK_ERROR(fl::shape_error, fl::sort(a, 1), "sort", "axis 1");

@@ -1,5 +1,5 @@
-// Discrete Fourier transforms of any length, with the arguments and conventions of numpy.fft. They are not
-// lazy: each enqueues its work at once, without waiting, and returns an array. They need VkFFT at build time.
+// Discrete Fourier transforms of any length, with the arguments and conventions of numpy.fft. They need
+// VkFFT at build time. Those in `lazy` give expressions, and the others evaluate these.
 #pragma once
 
 #include <fusel/array.hpp>
@@ -23,12 +23,11 @@ constexpr dtype transform_type(transform which, dtype input) {
     return which == transform::irfft ? real_type(spectrum) : spectrum;
 }
 
-region fourier(transform which, const term& a, std::optional<std::int64_t> n, std::int64_t axis,
-               fft_norm norm);
-region fourier_n(transform which, const term& a, const dims& lengths, const dims& axes, fft_norm norm);
+term fourier(transform which, const term& a, std::optional<std::int64_t> n, std::int64_t axis, fft_norm norm);
+term fourier_n(transform which, const term& a, const dims& lengths, const dims& axes, fft_norm norm);
 
 template <transform Which, class E>
-using transformed_t = array<type_of<transform_type(Which, dtype_of<value_t<E>>)>>;
+using transformed_t = type_of<transform_type(Which, dtype_of<value_t<E>>)>;
 
 template <class E, transform Which>
 concept transformable = array_like<E> && (Which != transform::rfft || real_valued<E>);
@@ -38,21 +37,35 @@ concept transformable = array_like<E> && (Which != transform::rfft || real_value
 // `n` and `lengths` crop the input or pad it with zeros. For irfft they are the result's.
 // Empty `axes` are the last `lengths.size()`, or all of them if that is empty too.
 #define FUSEL_TRANSFORM(name)                                                                                \
+    namespace lazy {                                                                                         \
+    template <detail::transformable<detail::transform::name> E>                                              \
+    auto name(const E& e, ::std::optional<::std::int64_t> n = {}, ::std::int64_t axis = -1,                  \
+              fft_norm norm = fft_norm::backward) {                                                          \
+        return detail::typed<detail::transformed_t<detail::transform::name, E>>(                             \
+            detail::fourier(detail::transform::name, detail::handle(e), n, axis, norm));                     \
+    }                                                                                                        \
+    template <detail::transformable<detail::transform::name> E>                                              \
+    auto name##n(const E& e, const dims& lengths = {}, const dims& axes = {},                                \
+                 fft_norm norm = fft_norm::backward) {                                                       \
+        return detail::typed<detail::transformed_t<detail::transform::name, E>>(                             \
+            detail::fourier_n(detail::transform::name, detail::handle(e), lengths, axes, norm));             \
+    }                                                                                                        \
+    }                                                                                                        \
     template <detail::transformable<detail::transform::name> E>                                              \
     [[nodiscard]] auto name(const E& e, ::std::optional<::std::int64_t> n = {}, ::std::int64_t axis = -1,    \
                             fft_norm norm = fft_norm::backward,                                              \
                             const ::std::source_location& where = ::std::source_location::current()) {       \
         const detail::line_scope line(where);                                                                \
-        return detail::access::make<detail::transformed_t<detail::transform::name, E>>(                      \
-            detail::fourier(detail::transform::name, detail::handle(e), n, axis, norm));                     \
+        return array<detail::transformed_t<detail::transform::name, E>>(lazy::name(e, n, axis, norm),        \
+                                                                        where);                              \
     }                                                                                                        \
     template <detail::transformable<detail::transform::name> E>                                              \
     [[nodiscard]] auto name##n(const E& e, const dims& lengths = {}, const dims& axes = {},                  \
                                fft_norm norm = fft_norm::backward,                                           \
                                const ::std::source_location& where = ::std::source_location::current()) {    \
         const detail::line_scope line(where);                                                                \
-        return detail::access::make<detail::transformed_t<detail::transform::name, E>>(                      \
-            detail::fourier_n(detail::transform::name, detail::handle(e), lengths, axes, norm));             \
+        return array<detail::transformed_t<detail::transform::name, E>>(                                     \
+            lazy::name##n(e, lengths, axes, norm), where);                                                   \
     }
 
 FUSEL_TRANSFORM(fft)

@@ -17,8 +17,8 @@ enum class search_side : std::uint8_t { left, right };
 
 namespace detail {
 
-region sort(const term& a, std::int64_t axis, const std::source_location& where = {});
-region argsort(const term& a, std::int64_t axis, const std::source_location& where = {});
+term sort(const term& a, std::int64_t axis);
+term argsort(const term& a, std::int64_t axis);
 term searchsorted(const term& sorted, const term& values, search_side side);
 term unique(const term& a);
 std::array<term, 2> unique_counts(const term& a);
@@ -31,25 +31,42 @@ std::tuple<expr<T>, expr<std::int64_t>> typed_pair(std::array<term, 2> untyped) 
 
 } // namespace detail
 
-// A sort is not lazy: the call enqueues it, and does not wait.
+/// Sorts as expressions. They run as a part of each statement that reads them.
+namespace lazy {
 
 /// The elements in ascending order along an axis.
+template <array_like E>
+    requires real_valued<E>
+expr<value_t<E>> sort(const E& e, std::int64_t axis = -1) {
+    return detail::typed<value_t<E>>(detail::sort(detail::handle(e), axis));
+}
+
+/// Where along the axis each element of the sorted array comes from. Equal elements keep their order.
+template <array_like E>
+    requires real_valued<E>
+expr<std::int64_t> argsort(const E& e, std::int64_t axis = -1) {
+    return detail::typed<std::int64_t>(detail::argsort(detail::handle(e), axis));
+}
+
+} // namespace lazy
+
+/// `eval(lazy::sort(e, axis))`.
 template <array_like E>
     requires real_valued<E>
 [[nodiscard]] array<value_t<E>> sort(const E& e, std::int64_t axis = -1,
                                      const std::source_location& where = std::source_location::current()) {
     const detail::line_scope line(where);
-    return detail::access::make<array<value_t<E>>>(detail::sort(detail::handle(e), axis, where));
+    return array<value_t<E>>(lazy::sort(e, axis), where);
 }
 
-/// Where along the axis each element of the sorted array comes from. Equal elements keep their order.
+/// `eval(lazy::argsort(e, axis))`.
 template <array_like E>
     requires real_valued<E>
 [[nodiscard]] array<std::int64_t>
 argsort(const E& e, std::int64_t axis = -1,
         const std::source_location& where = std::source_location::current()) {
     const detail::line_scope line(where);
-    return detail::access::make<array<std::int64_t>>(detail::argsort(detail::handle(e), axis, where));
+    return array<std::int64_t>(lazy::argsort(e, axis), where);
 }
 
 /// Where each of `values` would go in `sorted`, which has one axis.

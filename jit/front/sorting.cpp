@@ -2,8 +2,6 @@
 #include "front/complex.hpp"
 #include "front/search.hpp"
 #include "front/syntax.hpp"
-#include "runtime/sort.hpp"
-#include "runtime/statement.hpp"
 
 #include <fusel/sorting.hpp>
 
@@ -12,22 +10,29 @@
 namespace fusel::detail {
 namespace {
 
-region sorted_along(const term& a, std::int64_t axis, sort_result wanted, const char* caller,
-                    const std::source_location& where) {
+using routine = prim::call::routine;
+
+/// The kernels hold a place in a row in an int.
+constexpr std::int64_t longest_sorted_row = 2'000'000'000;
+
+term sorted_along(const term& a, std::int64_t axis, routine wanted, const char* caller) {
     require_order(a, caller);
-    if (split_read_by(a) != nullptr)
-        fail<error>("{}: a split array cannot be sorted; gather it first", caller);
     const dims& shape = a.shape();
     const std::size_t along = checked_axis(axis, shape.size(), caller);
     if (shape[along] > longest_sorted_row)
         fail<shape_error>("{}: axis {} of shape {} is longer than the limit of {}", caller, along, shape,
                           longest_sorted_row);
+    const dtype type = wanted == routine::argsort ? dtype::i64 : a.type();
+    if (element_count(shape) == 0)
+        return cast(a, type);
+    const auto sorted = [&](const term& rows) {
+        return make_node(prim::call{wanted}, type, rows.shape(), {rows});
+    };
     dims order = shape;
     std::iota(order.begin(), order.end(), 0);
     std::swap(order[along], order[order.size() - 1]);
     const auto swapped = [&](const term& t) { return remap(t, transposing(t.shape(), order)); };
-    return along + 1 == shape.size() ? sort_rows(a, wanted, where)
-                                     : evaluate(swapped(sort_rows(swapped(a), wanted, where)), where);
+    return along + 1 == shape.size() ? sorted(a) : swapped(sorted(swapped(a)));
 }
 
 term flattened(const term& a) {
@@ -45,12 +50,12 @@ term run_starts(const term& sorted, bool equal_nan) {
 
 } // namespace
 
-region sort(const term& a, std::int64_t axis, const std::source_location& where) {
-    return sorted_along(a, axis, sort_result::values, "sort", where);
+term sort(const term& a, std::int64_t axis) {
+    return sorted_along(a, axis, routine::sort, "sort");
 }
 
-region argsort(const term& a, std::int64_t axis, const std::source_location& where) {
-    return sorted_along(a.shape().empty() ? flattened(a) : a, axis, sort_result::indices, "argsort", where);
+term argsort(const term& a, std::int64_t axis) {
+    return sorted_along(a.shape().empty() ? flattened(a) : a, axis, routine::argsort, "argsort");
 }
 
 term searchsorted(const term& sorted, const term& values, search_side side) {
@@ -63,12 +68,12 @@ term searchsorted(const term& sorted, const term& values, search_side side) {
 }
 
 term unique(const term& a) {
-    const term sorted = sorted_along(flattened(a), 0, sort_result::values, "unique", {});
+    const term sorted = evaluate(sorted_along(flattened(a), 0, routine::sort, "unique"));
     return compress(sorted, run_starts(sorted, true));
 }
 
 std::array<term, 2> unique_counts(const term& a) {
-    const term sorted = sorted_along(flattened(a), 0, sort_result::values, "unique_counts", {});
+    const term sorted = evaluate(sorted_along(flattened(a), 0, routine::sort, "unique_counts"));
     const term starts = evaluate(flatnonzero(run_starts(sorted, false)));
     return {take(sorted, starts, {.axis = {}, .mode = index_mode::clip}),
             shift(starts, -1, 0, sorted.shape()[0]) - starts};
@@ -76,7 +81,7 @@ std::array<term, 2> unique_counts(const term& a) {
 
 std::array<term, 2> unique_inverse(const term& a) {
     const term flat = flattened(a);
-    const term order = sorted_along(flat, 0, sort_result::indices, "unique_inverse", {});
+    const term order = evaluate(sorted_along(flat, 0, routine::argsort, "unique_inverse"));
     const index_options trusted{.axis = {}, .mode = index_mode::clip, .unique = true};
     const term sorted = evaluate(take(flat, order, trusted));
     const term starts = run_starts(sorted, false);

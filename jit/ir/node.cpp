@@ -97,6 +97,8 @@ term make_node(const primitive& is, dtype type, const dims& shape, term_list inp
         is_symbolic = std::any_of(inputs.begin(), inputs.begin() + accumulation->elements, symbolic);
     if (is_symbolic && (accumulation != nullptr || std::holds_alternative<prim::scatter>(is)))
         throw error("the op of a reduce, fold or scan cannot itself reduce, scan or put its arguments");
+    if (is_symbolic && std::holds_alternative<prim::call>(is))
+        throw error("the op of a reduce, fold or scan cannot sort or transform its arguments");
     auto made = std::make_unique<node>(is, type, shape);
     made->inputs = std::move(inputs);
     made->symbolic = is_symbolic;

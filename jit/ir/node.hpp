@@ -140,12 +140,29 @@ struct accumulate {
     [[nodiscard]] bool covers(std::size_t axis) const { return (axes >> axis & 1) != 0; }
 };
 
+/// (operand), or (real parts, imaginary parts): work that is done whole, from memory to memory.
+struct call {
+    /// A sort runs along the last axis. A Fourier transform does not scale.
+    enum class routine : std::uint8_t { sort, argsort, fourier, inverse_fourier };
+
+    routine to;
+    std::uint8_t axes = 0; ///< of a transform, a bit for each; none has extent 1
+    std::uint8_t part = 0; ///< of a transform's result, which this node is
+
+    [[nodiscard]] bool sorts() const { return to == routine::sort || to == routine::argsort; }
+    [[nodiscard]] bool covers(std::size_t axis) const { return (axes >> axis & 1) != 0; }
+};
+
 } // namespace prim
+
+constexpr const char* name_of(prim::call::routine routine) {
+    return std::array{"sort", "argsort", "fft", "ifft"}[static_cast<std::size_t>(routine)];
+}
 
 using primitive =
     std::variant<prim::load, prim::argument, prim::constant, prim::extent, prim::iota, prim::border,
                  prim::unset, prim::placeholder, prim::elementwise, prim::remap, prim::reshape, prim::bound,
-                 prim::report, prim::gather, prim::scatter, prim::claim, prim::accumulate>;
+                 prim::report, prim::gather, prim::scatter, prim::claim, prim::accumulate, prim::call>;
 
 using term_list = small_vector<term, 3>;
 

@@ -84,6 +84,11 @@ bool holds(const node& n, const prim::accumulate&) {
                                [&](const term& element) { return element.shape() == shape; });
 }
 
+bool holds(const node& n, const prim::call& is) {
+    return element_count(n.shape) != 0 && n.inputs.size() == (is.sorts() ? 1U : 2U) &&
+           std::ranges::all_of(n.inputs, [&](const term& input) { return input.shape() == n.shape; });
+}
+
 } // namespace
 
 void verify(const node& n) {

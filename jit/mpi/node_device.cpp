@@ -1,8 +1,8 @@
 #include "mpi/node_device.hpp"
 
+#include "driver/choose_device.hpp"
+#include "driver/driver_list.hpp"
 #include "ir/shapes.hpp"
-#include "runtime/choose_device.hpp"
-#include "runtime/driver_list.hpp"
 
 #include <boost/algorithm/string/predicate.hpp>
 

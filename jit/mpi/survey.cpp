@@ -148,7 +148,10 @@ placement survey::place(entry& e) {
         return place_gather(e);
     if (n.as<prim::accumulate>() != nullptr)
         return place_accumulation(e);
-    refuse("moving the elements of a split array to computed places, as put, compress and sort do,");
+    if (const auto* call = n.as<prim::call>())
+        fail<error>("{}: a split array cannot be {}; gather it first", name_of(call->to),
+                    call->sorts() ? "sorted" : "transformed");
+    refuse("moving the elements of a split array to computed places, as put and compress do,");
 }
 
 placement survey::place_load(const node& load) {

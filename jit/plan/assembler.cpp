@@ -25,7 +25,7 @@ std::string_view kind_of(const kernel& k, const schedule& s) {
 
 assembler::assembler(std::int64_t buffers, math_mode math, const device_profile& profile)
     : buffers_(buffers), profile_(profile), functions_(profile, math) {
-    plan_.math = math;
+    generated_.math = math;
 }
 
 destination assembler::add_temporary(dtype type, const dims& shape, std::string_view why) {
@@ -34,7 +34,7 @@ destination assembler::add_temporary(dtype type, const dims& shape, std::string_
 }
 
 bool assembler::add_launch(const kernel& k, const schedule& s, launch facts) {
-    loop_nest nest = build_nest(k, s, profile_, plan_.math);
+    loop_nest nest = build_nest(k, s, profile_, generated_.math);
     remove_unused(nest.code);
     outline_helpers(nest.code, profile_.gpu ? 48 : 16);
     int bytes = 0;
@@ -48,9 +48,9 @@ bool assembler::add_launch(const kernel& k, const schedule& s, launch facts) {
     const auto [head, rest] = print_kernel(nest.code, functions_);
     const auto [entry, is_new] = kernel_numbers_.try_emplace(head + rest, kernel_numbers_.size());
     if (is_new) {
-        plan_.kernels.push_back(
+        generated_.kernels.push_back(
             {fmt::format("{}_{}", kind_of(k, s), entry->second), nest.code.formulas.back()});
-        kernels_ += "\n" + head + plan_.kernels.back().name + rest;
+        generated_.text += "\n" + head + generated_.kernels.back().name + rest;
     }
     for (const kernel_argument& argument : facts.arguments)
         plan_.checks_indices |= argument.from == kernel_argument::source::fault;
@@ -67,6 +67,14 @@ bool assembler::add_launch(const kernel& k, const schedule& s, launch facts) {
     facts.summary = facts.gemm ? "CLBlast's gemm runs in its place" : describe(k, s);
     plan_.launches.push_back(std::move(facts));
     return true;
+}
+
+std::size_t assembler::add_program(const program_source& source) {
+    const std::size_t number =
+        std::ranges::find(plan_.programs, source.text, &program_source::text) - plan_.programs.begin();
+    if (number == plan_.programs.size())
+        plan_.programs.push_back(source);
+    return number;
 }
 
 void assembler::add_adoption(std::int64_t buffer, std::int64_t temporary) {
@@ -107,8 +115,9 @@ void assembler::share_temporaries() {
 
 plan assembler::finish() {
     share_temporaries();
-    if (!kernels_.empty())
-        plan_.source = functions_.source() + kernels_;
+    if (!generated_.kernels.empty())
+        generated_.text.insert(0, functions_.source());
+    plan_.programs[0] = std::move(generated_);
     return std::move(plan_);
 }
 

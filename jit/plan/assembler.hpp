@@ -19,6 +19,9 @@ public:
     /// Returns false, and adds nothing, if the kernel has more arguments than the device takes.
     /// `facts` has what the planner knows of the launch already.
     bool add_launch(const kernel& k, const schedule& s, launch facts);
+    /// Of kernels that are not generated. Returns its number.
+    std::size_t add_program(const program_source& source);
+    void add_launch(launch ready) { plan_.launches.push_back(std::move(ready)); }
     void add_adoption(std::int64_t buffer, std::int64_t temporary);
 
     plan finish();
@@ -31,7 +34,7 @@ private:
     function_library functions_;
     std::unordered_map<std::string, std::size_t>
         kernel_numbers_; ///< by text, so equal kernels are built once
-    std::string kernels_;
+    program_source generated_;
     plan plan_;
 };
 

@@ -182,6 +182,9 @@ private:
     value_id lower(const node& n, const prim::placeholder& is, const point&) {
         return k_.intern({opcode::placeholder, n.type, is.position});
     }
+    static value_id lower(const node&, const prim::call&, const point&) {
+        throw std::logic_error("Fusel reached a sort or a transform before it had planned it");
+    }
     value_id lower(const node& n, const prim::scatter&, const point&) {
         return blocked(n, "it is the result of a scatter");
     }

@@ -1,10 +1,12 @@
-// What compiling a statement gives: one source string, and the launches that run it.
+// What compiling a statement gives: source, and the launches that run it.
 #pragma once
 
+#include "calls/fourier_job.hpp"
 #include "ir/signature.hpp"
 #include "kernel/blas.hpp"
 #include "kernel/traffic.hpp"
 #include "loops/function.hpp"
+#include "opencl/program_source.hpp"
 
 #include <cstdint>
 #include <optional>
@@ -19,7 +21,8 @@ constexpr std::int64_t saturating_sum(std::int64_t a, std::int64_t b) {
 }
 
 struct launch {
-    std::size_t kernel = 0; ///< in plan::kernels
+    std::size_t program = 0; ///< in plan::programs
+    std::size_t kernel = 0;  ///< in that program
     std::vector<kernel_argument> arguments{};
     std::size_t groups = 1;
     std::size_t group_size = 1;
@@ -29,6 +32,8 @@ struct launch {
     std::string rejected{};  ///< the next best plan
     /// If set, the BLAS does the kernel's work in its place.
     std::optional<gemm_call> gemm{};
+    /// If set, there is no kernel. The arguments are the input and the result.
+    std::optional<fourier_job> fourier{};
 
     [[nodiscard]] std::int64_t bytes_read() const { return total(&buffer_traffic::read); }
     [[nodiscard]] std::int64_t bytes_written() const { return total(&buffer_traffic::written); }
@@ -61,27 +66,21 @@ struct adoption {
     std::int64_t temporary;
 };
 
-struct named_kernel {
-    std::string name;
-    std::string formula;
-};
-
 struct plan {
     std::size_t signature_hash = 0;
-    std::string source;
-    std::vector<named_kernel> kernels;
+    /// The first has the generated kernels, if any. Each of the others is a sort's.
+    std::vector<program_source> programs{1};
     std::vector<launch> launches;
     std::vector<intermediate> intermediates;
     std::vector<temporary> temporaries;
     std::vector<adoption> adoptions;
-    math_mode math = math_mode::standard;
     bool checks_indices = false;
 };
 
 /// A pure function: it needs no device.
 plan compile(const signature& key, const device_profile& profile);
 
-/// The plan as a comment, followed by the source.
+/// The plan as a comment, followed by the source of its programs.
 std::string to_string(const plan& p);
 
 } // namespace fusel::detail

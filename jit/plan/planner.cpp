@@ -5,6 +5,7 @@
 #include "ir/verify.hpp"
 #include "kernel/accesses.hpp"
 #include "plan/assembler.hpp"
+#include "plan/calls.hpp"
 #include "plan/cuts.hpp"
 #include "plan/kernel_graph.hpp"
 #include "plan/riders.hpp"
@@ -84,15 +85,24 @@ public:
         for (write& w : writes)
             if (writers[w.target.buffer] > 1 || w.value.get()->as<prim::scatter>() != nullptr)
                 w.target.replaceable = 0;
-        cut_to_budget(roots_of(s), known_, profile, [this](const node& n) {
-            store({{&n, "the expression is too large for one kernel"}});
-        });
-        write_all(writes);
+        const auto write_whole = [this](const write_group& group) { write_within_budget(group); };
+        call_planner{out_, known_, profile, graphs, write_whole}.plan_calls(writes);
+        write_whole(writes);
     }
 
     plan finish() { return out_.finish(); }
 
 private:
+    void write_within_budget(const write_group& writes) {
+        std::vector<const node*> roots;
+        for (const write& w : writes)
+            roots.push_back(w.value.get());
+        cut_to_budget(roots, known_, profile_, [this](const node& n) {
+            store({{&n, "the expression is too large for one kernel"}});
+        });
+        write_all(writes);
+    }
+
     /// Computes nodes into temporaries, which then stand for them. Those of one shape may share a kernel, and
     /// the ones that others need go first.
     void store(const std::vector<obstacle>& obstacles) {
@@ -446,7 +456,7 @@ plan compile(const signature& key, const device_profile& profile, std::vector<ke
     }
     for (const term& t : s.nodes) {
         verify(*t.get());
-        if (t.type() == dtype::f64 && !profile.has_double)
+        if (t.type() == dtype::f64 && !profile.has_double && !only_sorts(s))
             fail<device_error>("the statement computes in double, which this device does not support");
     }
     guard_index_checks(s);

@@ -20,7 +20,22 @@ std::string plan_key(const plan& p) {
 }
 
 std::string program_key(const plan& p) {
-    return fmt::format("{:016x}", std::hash<std::string>{}(p.source));
+    std::string keys;
+    for (const program_source& source : p.programs)
+        if (!source.kernels.empty())
+            keys += (keys.empty() ? "" : " ") + source.key();
+    return keys;
+}
+
+std::string source_of(const plan& p) {
+    std::string text;
+    for (const program_source& source : p.programs)
+        text += (text.empty() ? "" : "\n") + source.text;
+    return text;
+}
+
+std::string kernel_name(const plan& p, const launch& l) {
+    return l.fourier ? "fourier" : p.programs[l.program].kernels[l.kernel].name;
 }
 
 std::string intermediate_name(std::size_t index) {
@@ -32,7 +47,9 @@ std::string summarize_launch_count(const plan& p) {
 }
 
 std::string summarize_keys(const plan& p) {
-    return fmt::format("cache keys: plan {}, program {}", plan_key(p), program_key(p));
+    const std::string programs = program_key(p);
+    return fmt::format("cache keys: plan {}{}{}", plan_key(p), programs.empty() ? "" : ", program ",
+                       programs);
 }
 
 std::string summarize_intermediate(const plan& p, std::size_t index) {
@@ -46,8 +63,9 @@ std::string summarize_intermediate(const plan& p, std::size_t index) {
 }
 
 std::string summarize_launch(const plan& p, const launch& l) {
-    return fmt::format("{}: {} x {} work-items; {}", p.kernels[l.kernel].name, l.groups, l.group_size,
-                       l.summary);
+    if (l.fourier)
+        return fmt::format("{}: {}", kernel_name(p, l), l.summary);
+    return fmt::format("{}: {} x {} work-items; {}", kernel_name(p, l), l.groups, l.group_size, l.summary);
 }
 
 std::string summarize_traffic(const launch& l) {
@@ -58,14 +76,18 @@ std::string summarize_estimate(const launch& l) {
     return fmt::format("estimated {:.3g} µs{}{}", l.microseconds, l.rejected.empty() ? "" : "; ", l.rejected);
 }
 
-std::string to_string(const plan& p) {
+std::string summarize(const plan& p) {
     std::string text = fmt::format("// {}\n//   {}\n", summarize_launch_count(p), summarize_keys(p));
     for (std::size_t i = 0; i < p.intermediates.size(); ++i)
         text += fmt::format("//   {}\n", summarize_intermediate(p, i));
     for (const launch& l : p.launches)
         text += fmt::format("//   {}; {}{}\n", summarize_launch(p, l), summarize_traffic(l),
                             l.microseconds == 0 ? "" : "\n//     " + summarize_estimate(l));
-    return text + p.source;
+    return text;
+}
+
+std::string to_string(const plan& p) {
+    return summarize(p) + source_of(p);
 }
 
 } // namespace fusel::detail

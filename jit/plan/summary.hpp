@@ -11,9 +11,14 @@ namespace fusel::detail {
 /// `512 B`, `2.00 MiB`.
 std::string format_bytes(std::int64_t bytes);
 
-/// The hash under which a process keeps the plan, and that of the source, by which programs are cached.
+/// The hash under which a process keeps the plan.
 std::string plan_key(const plan& p);
+/// Those of its programs, with a space between two.
 std::string program_key(const plan& p);
+
+/// The text of all its programs.
+std::string source_of(const plan& p);
+std::string kernel_name(const plan& p, const launch& l);
 
 /// `t0`, `t1`, ... for the entries of plan::intermediates.
 std::string intermediate_name(std::size_t index);
@@ -25,5 +30,7 @@ std::string summarize_intermediate(const plan& p, std::size_t index);
 std::string summarize_launch(const plan& p, const launch& l);
 std::string summarize_traffic(const launch& l);
 std::string summarize_estimate(const launch& l);
+/// All of these, as a comment.
+std::string summarize(const plan& p);
 
 } // namespace fusel::detail

@@ -1,7 +1,7 @@
 #include "runtime/devices.hpp"
 
-#include "runtime/choose_device.hpp"
-#include "runtime/fork.hpp"
+#include "driver/choose_device.hpp"
+#include "driver/fork.hpp"
 
 #include <fusel/device.hpp>
 #include <fusel/runtime.hpp>

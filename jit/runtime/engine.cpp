@@ -1,14 +1,16 @@
 #include "runtime/engine.hpp"
 
+#include "calls/blas.hpp"
+#include "driver/choose_device.hpp"
+#include "driver/counters.hpp"
 #include "ir/shapes.hpp"
-#include "libraries/blas.hpp"
-#include "runtime/choose_device.hpp"
-#include "runtime/counters.hpp"
+#include "plan/summary.hpp"
 #include "runtime/devices.hpp"
 #include "runtime/lines.hpp"
 
 #include <algorithm>
 #include <forward_list>
+#include <fstream>
 
 namespace fusel::detail {
 namespace {
@@ -16,13 +18,32 @@ namespace {
 /// The host runs at most twice this many launches ahead, or a driver's queue would grow without bound.
 constexpr std::int64_t launches_per_milestone = 512;
 
+void write_dump(const plan& p, const std::string& file, const std::string& source) {
+    const std::filesystem::path directory = environment("FUSEL_DUMP");
+    if (directory.empty())
+        return;
+    const std::filesystem::path path = directory / file;
+    const std::source_location& where = current_line();
+    const std::string forced =
+        where.line() == 0
+            ? ""
+            : fmt::format("// Forced at {:?}\n", fmt::format("{}:{}", where.file_name(), where.line()));
+    std::error_code ignored; // the write below then fails too
+    std::filesystem::create_directories(directory, ignored);
+    if (!(std::ofstream(path) << forced << summarize(p) << source << std::flush))
+        fail<error>("FUSEL_DUMP: cannot write {}", path.string());
+}
+
 } // namespace
 
 engine::engine(const cl::CommandQueue& queue)
     : device_(queue.getInfo<CL_QUEUE_DEVICE>()), context_(queue.getInfo<CL_QUEUE_CONTEXT>()), queue_(queue),
       profile_(profile_of(device_)), pool_(context_, device_, queue_),
       transfers_(context_, queue_, is_gpu(device_)), programs_(context_, device_),
-      checks_(context_, transfers_) {}
+      checks_(context_, transfers_) {
+    if (has_blas() && is_gpu(device_) && !profile_.has_ptx)
+        profile_.blas_side = least_blas_side;
+}
 
 engine::~engine() {
     drain();
@@ -37,30 +58,30 @@ void engine::use_profile(const device_profile& profile) {
 
 // A kernel that needs many registers may not fit in a work-group as large as the device's limit. NVIDIA
 // reports 256 for every kernel, but compiles each to fit its required size.
-std::shared_ptr<engine::executable> engine::prepare(const planning& make_plan) {
+std::shared_ptr<engine::executable> engine::prepare(const signature& key) {
     for (device_profile profile = profile_;; profile.max_group /= 2) {
         auto made = std::make_shared<executable>(
-            executable{traced({"compile", "plan"}, [&] { return make_plan(profile); }), {}});
-        if (!made->steps.launches.empty())
-            made->built = programs_.get(made->steps, current_line());
+            executable{traced({"compile", "plan"}, [&] { return compile(key, profile); })});
+        for (const program_source& source : made->steps.programs)
+            made->built.push_back(source.kernels.empty() ? nullptr : programs_.get(source, [&] {
+                write_dump(made->steps, file_name_of(source), source.text);
+            }));
+        if (std::ranges::any_of(made->steps.launches,
+                                [](const launch& step) { return step.fourier.has_value(); }))
+            write_dump(made->steps, fmt::format("fourier-{}.cl", plan_key(made->steps)),
+                       {}); // VkFFT keeps its source
         const auto fits = [&](const launch& step) {
-            return step.group_size <= made->built->kernels[step.kernel].largest_group;
+            return step.fourier || step.group_size <= made->kernel_of(step).largest_group;
         };
         if (profile.has_ptx || profile.max_group == 1 || std::ranges::all_of(made->steps.launches, fits)) {
-            std::string().swap(made->steps.source); // frees it
+            made->steps.programs.clear(); // frees their text
             return made;
         }
     }
 }
 
 void engine::run(const signature& key, const bindings& bound, std::span<storage* const> written) {
-    const auto compiled = [&](const device_profile& profile) { return compile(key, profile); };
-    execute(*executables_.get(key, key.bytes().size(), [&] { return prepare(compiled); }), bound, written);
-}
-
-void engine::run(const planning& make_plan, const bindings& bound, const std::source_location& where) {
-    const line_scope line(where);
-    execute(*prepare(make_plan), bound, {&bound.buffers.back(), 1});
+    execute(*executables_.get(key, key.bytes().size(), [&] { return prepare(key); }), bound, written);
 }
 
 void engine::execute(const executable& ready, const bindings& bound, std::span<storage* const> written) {
@@ -78,6 +99,11 @@ void engine::execute(const executable& ready, const bindings& bound, std::span<s
                 : &loans.emplace_front(*operand, std::span(bound.loads.data(), bound.loads.size())).get());
     for (const pooled_buffer& temporary : temporaries)
         buffers.push_back(&temporary.get());
+    small_vector<std::shared_ptr<fourier_plan>> transforms;
+    for (const launch& step : steps.launches)
+        if (step.fourier)
+            transforms.push_back(transforms_.get(
+                *step.fourier, 0, [&] { return plan_fourier(*step.fourier, queue_.handle()); }));
 
     drain_at_thread_exit();
     const std::scoped_lock lock(launch_mutex_);
@@ -89,22 +115,36 @@ void engine::execute(const executable& ready, const bindings& bound, std::span<s
             if (!operand->checks.empty())
                 result->checks.insert(operand->checks);
     }
+    auto transform = transforms.begin();
     for (const launch& step : steps.launches)
-        enqueue(step, ready.built->kernels[step.kernel], {buffers.data(), buffers.size()}, bound,
-                checking != nullptr ? &checking->record.get() : nullptr);
+        if (step.gemm || step.fourier)
+            enqueue_in_library(step, step.fourier ? transform++->get() : nullptr,
+                               {buffers.data(), buffers.size()});
+        else
+            enqueue(step, ready.kernel_of(step), {buffers.data(), buffers.size()}, bound,
+                    checking != nullptr ? &checking->record.get() : nullptr);
     for (const auto& [buffer, temporary] : steps.adoptions)
         std::swap(bound.buffers[buffer]->memory, temporaries[temporary - bound.buffers.size()]);
+}
+
+void engine::enqueue_in_library(const launch& step, fourier_plan* transform,
+                                std::span<const device_buffer* const> buffers) {
+    process_counters.launches.fetch_add(1, std::memory_order_relaxed);
+    if (transform != nullptr)
+        return enqueue_fourier(*transform, buffers[step.arguments[0].value]->handle,
+                               buffers[step.arguments[1].value]->handle, queue_, pool_);
+    std::vector<cl_mem> arguments;
+    for (const kernel_argument& argument : step.arguments)
+        arguments.push_back(
+            argument.from == kernel_argument::source::buffer ? buffers[argument.value]->handle() : nullptr);
+    used_blas_ = true;
+    enqueue_gemm(*step.gemm, arguments, queue_, pool_);
 }
 
 void engine::enqueue(const launch& step, built_kernel& kernel, std::span<const device_buffer* const> buffers,
                      const bindings& bound, const device_buffer* fault) {
     static_assert(std::endian::native == std::endian::little,
                   "narrow arguments are the first bytes of wide ones");
-    if (step.gemm) {
-        used_blas_ = true;
-        process_counters.launches.fetch_add(1, std::memory_order_relaxed);
-        return enqueue_gemm(step, buffers, queue_, pool_);
-    }
     // In a loop most arguments stay the same, and setting one is a call into the driver.
     for (cl_uint position = 0; position < step.arguments.size(); ++position) {
         const kernel_argument& argument = step.arguments[position];

@@ -1,24 +1,20 @@
 // What stands behind a fusel::device: one queue, its memory and its caches.
 #pragma once
 
-#include "libraries/fourier.hpp"
+#include "calls/fourier.hpp"
+#include "driver/once_cache.hpp"
+#include "driver/programs.hpp"
+#include "driver/queue.hpp"
+#include "driver/transfers.hpp"
 #include "plan/plan.hpp"
-#include "runtime/once_cache.hpp"
-#include "runtime/programs.hpp"
-#include "runtime/queue.hpp"
 #include "runtime/storage.hpp"
-#include "runtime/transfers.hpp"
 
-#include <functional>
 #include <mutex>
-#include <source_location>
 
 namespace fusel::detail {
 
 class engine {
 public:
-    using planning = std::function<plan(const device_profile&)>;
-
     explicit engine(const cl::CommandQueue& queue);
     engine(const engine&) = delete;
     engine& operator=(const engine&) = delete;
@@ -27,9 +23,6 @@ public:
     /// Plans and builds the statement unless that is cached, and enqueues it. Whatever can fail, short of the
     /// driver itself, does so before anything is written.
     void run(const signature& key, const bindings& bound, std::span<storage* const> written);
-    /// The same for kernels that are written by hand, whose result is the last buffer. Their program is
-    /// cached, but their plan is not.
-    void run(const planning& make_plan, const bindings& bound, const std::source_location& where);
 
     void upload(storage& to, const void* data, std::size_t bytes, std::size_t offset = 0);
     /// These three wait, and throw for a bad index that concerns this thread.
@@ -43,7 +36,6 @@ public:
     [[nodiscard]] const cl::Context& context() const { return context_; }
     [[nodiscard]] ordered_queue& queue() { return queue_; }
     [[nodiscard]] buffer_pool& pool() { return pool_; }
-    [[nodiscard]] fourier_plans& fourier() { return fourier_; }
     [[nodiscard]] transfer_engine& transfers() { return transfers_; }
     [[nodiscard]] const device_profile& profile() const { return profile_; }
     void use_profile(const device_profile& profile);
@@ -51,16 +43,23 @@ public:
 private:
     struct executable {
         plan steps;
-        std::shared_ptr<program> built;
+        std::vector<std::shared_ptr<program>> built{}; ///< null for a program with no kernels
+
+        [[nodiscard]] built_kernel& kernel_of(const launch& step) const {
+            return built[step.program]->kernels[step.kernel];
+        }
     };
     struct signature_hash {
         std::size_t operator()(const signature& key) const { return key.hash; }
     };
 
-    std::shared_ptr<executable> prepare(const planning& make_plan);
+    std::shared_ptr<executable> prepare(const signature& key);
     void execute(const executable& ready, const bindings& bound, std::span<storage* const> written);
     void enqueue(const launch& step, built_kernel& kernel, std::span<const device_buffer* const> buffers,
                  const bindings& bound, const device_buffer* fault);
+    /// A launch that a library does. `transform` is null for a product.
+    void enqueue_in_library(const launch& step, fourier_plan* transform,
+                            std::span<const device_buffer* const> buffers);
 
     cl::Device device_;
     cl::Context context_;
@@ -69,7 +68,7 @@ private:
     buffer_pool pool_;
     transfer_engine transfers_;
     program_cache programs_;
-    fourier_plans fourier_;
+    once_cache<fourier_job, fourier_plan, boost::hash<fourier_job>> transforms_{32};
     once_cache<signature, executable, signature_hash> executables_{4096};
 
     std::mutex launch_mutex_; ///< for the kernels' arguments and everything below

@@ -1,8 +1,8 @@
 #include "runtime/faults.hpp"
 
+#include "driver/fork.hpp"
 #include "ir/conditions.hpp"
 #include "ir/fault.hpp"
-#include "runtime/fork.hpp"
 #include "runtime/lines.hpp"
 
 #include <algorithm>

@@ -4,8 +4,8 @@
 // waits. An array lists the checks that its elements depend on.
 #pragma once
 
-#include "runtime/pool.hpp"
-#include "runtime/transfers.hpp"
+#include "driver/pool.hpp"
+#include "driver/transfers.hpp"
 
 #include <memory>
 #include <source_location>

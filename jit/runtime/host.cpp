@@ -1,8 +1,8 @@
 // Moving elements between the host's memory and a device's, or sharing them where the two are one.
+#include "driver/fork.hpp"
 #include "front/syntax.hpp"
 #include "ir/parts.hpp"
 #include "runtime/devices.hpp"
-#include "runtime/fork.hpp"
 #include "runtime/layout.hpp"
 #include "runtime/statement.hpp"
 

@@ -1,10 +1,10 @@
 #include "runtime/host_memory.hpp"
 
+#include "driver/choose_device.hpp"
+#include "driver/fork.hpp"
 #include "ir/footprint.hpp"
 #include "ir/shapes.hpp"
-#include "runtime/choose_device.hpp"
 #include "runtime/engine.hpp"
-#include "runtime/fork.hpp"
 #include "runtime/layout.hpp"
 
 #include <algorithm>

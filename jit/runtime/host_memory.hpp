@@ -2,8 +2,8 @@
 // between statements it is the caller's to change.
 #pragma once
 
+#include "driver/pool.hpp"
 #include "ir/node.hpp"
-#include "runtime/pool.hpp"
 
 #include <cstddef>
 #include <optional>

@@ -1,8 +1,8 @@
 // The functions of <fusel/opencl.hpp>.
+#include "driver/fork.hpp"
 #include "ir/scalars.hpp"
 #include "ir/shapes.hpp"
 #include "runtime/devices.hpp"
-#include "runtime/fork.hpp"
 #include "runtime/layout.hpp"
 
 #include <fusel/opencl.hpp>

@@ -1,8 +1,8 @@
 // The counters and settings of the process.
+#include "driver/choose_device.hpp"
+#include "driver/counters.hpp"
 #include "ir/math_mode.hpp"
 #include "ir/shapes.hpp"
-#include "runtime/choose_device.hpp"
-#include "runtime/counters.hpp"
 
 #include <fusel/runtime.hpp>
 

@@ -1,12 +1,12 @@
 // Forcing: from the assignments of a statement to a signature, and from there to the device.
 #include "runtime/statement.hpp"
 
+#include "driver/choose_device.hpp"
+#include "driver/fork.hpp"
 #include "front/syntax.hpp"
 #include "ir/footprint.hpp"
 #include "ir/parts.hpp"
-#include "runtime/choose_device.hpp"
 #include "runtime/devices.hpp"
-#include "runtime/fork.hpp"
 #include "runtime/lines.hpp"
 
 #include <fusel/runtime.hpp>

@@ -1,7 +1,7 @@
 #include "runtime/storage.hpp"
 
+#include "driver/fork.hpp"
 #include "runtime/engine.hpp"
-#include "runtime/fork.hpp"
 
 namespace fusel::detail {
 

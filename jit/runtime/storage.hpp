@@ -1,9 +1,9 @@
 // The memory behind an array and its views.
 #pragma once
 
+#include "driver/pool.hpp"
 #include "runtime/faults.hpp"
 #include "runtime/host_memory.hpp"
-#include "runtime/pool.hpp"
 #include "runtime/split_storage.hpp"
 
 #include <fusel/detail/dtype.hpp>

@@ -90,7 +90,7 @@ rewritten rewrite(const node& n, std::span<const rewritten> inputs, bool in_bran
         return silenced(n, inputs[0]);
     const auto* accumulation = n.as<prim::accumulate>();
     std::size_t passed = in_branch || is_select(n) ? inputs.size() : 0;
-    if (n.as<prim::scatter>() != nullptr || accumulation != nullptr)
+    if (n.as<prim::scatter>() != nullptr || n.as<prim::call>() != nullptr || accumulation != nullptr)
         passed = in_branch && accumulation != nullptr && !accumulation->is_scan() && accumulation->chunk == 0
                      ? accumulation->elements
                      : 0;

@@ -61,7 +61,7 @@ TEST_CASE("a mistake names its cause") {
         {"fold(a, 0, lambda s: s)", "two arguments"},
         {"f = bundle(lambda s, v: reduce(a, 0, f)); reduce(a, 0, f)", "cannot be named"},
         {"compress(a, a > 0)", "needs a device"},
-        {"sort(a)", "needs a device"},
+        {"unique(a)", "needs a device"},
         {"histogram(a, 10)", "needs a device"},
         {"searchsorted(a, b, \"rihgt\")", "left, right"},
         {"a[a > 0] = b", "needs a device"},

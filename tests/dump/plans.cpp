@@ -40,6 +40,24 @@ TEST_CASE("the tables that atomics reach count too") {
                {"t0 (128.00 KiB)"});
 }
 
+TEST_CASE("a sort is planned without a device") {
+    check_says(planned("sort(a)", "a=f32[4,100]"), tool::success,
+               {"result = sort along the last axis  f32[4,100]", "Plan: 1 launch",
+                "reads a (1.56 KiB)\n    writes result (1.56 KiB)", "// sort of float32"});
+    check_says(planned("a = fl::lazy::sort(a);", "a=f32[100]"), tool::success,
+               {"1 launch", "a then takes over"});
+    check_says(planned("take(a, argsort(-a))", "a=f32[100]", tool::output_format::json), tool::success,
+               {"argsort along the last axis", "a sort reads whole rows", "// argsort of float32"});
+}
+
+TEST_CASE("both parts of a transform come from one launch for each axis") {
+    check_says(planned("np.fft.fftn(z)", "z=c64[8,1,16]"), tool::success,
+               {"fft over axes (0,2), real part", "fft over axes (0,2), imaginary part", "Plan: 2 launches",
+                "fft along axis 0, of length 8", "reads z (1.00 KiB)\n    writes result (1.00 KiB)"});
+    const std::string json = planned("abs(rfft(a))", "a=f32[16]", tool::output_format::json).text;
+    CHECK(occurrences(json, "\"fourier\"") == 1);
+}
+
 TEST_CASE("aliasing shows") {
     const char* reason = "the statement reads what it overwrites";
     CHECK(occurrences(planned("a += 1", "a=f32[8,8]").text, "temporary") == 0);

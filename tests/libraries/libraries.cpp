@@ -1,7 +1,7 @@
 // Fourier transforms, and the products that go to CLBlast.
-#include "libraries/blas.hpp"
+#include "calls/blas.hpp"
+#include "driver/opencl.hpp"
 #include "runtime/driver.hpp"
-#include "runtime/opencl.hpp"
 
 #include <fusel/opencl.hpp>
 
@@ -48,6 +48,35 @@ TEST_CASE("a long transform of prime length fits the stack of a CPU driver") {
     const auto wave = fl::exp(std::complex<double>(0, 2 * std::numbers::pi * 3 / n) * fl::arange<double>(n));
     const auto spectrum = fl::fft(fl::cast<std::complex<float>>(wave), {}, -1, fl::fft_norm::forward);
     CHECK(fl::item(fl::max(fl::abs(spectrum - (fl::arange(n) == 3)))) < 1e-6);
+}
+
+TEST_CASE("a lazy transform is one step of its statement's plan") {
+    using complex = std::complex<float>;
+    const std::vector<complex> signal{1, 2, 3, 4};
+    const std::vector<complex> spectrum{10, {-2, 2}, -2, {-2, -2}};
+    fl::array<complex> z = fl::from_host(signal);
+    fl::array<complex> w = z;
+    const cost spent = cost_of([&] { w = fl::lazy::fft(z); });
+    CHECK(spent.launches == 1);
+    CHECK(spent.bytes == 0);
+    CHECK(fl::to_vector(w) == spectrum);
+    CHECK(fl::to_vector(fl::fft(fl::borrow(signal))) == spectrum);
+
+    const auto correlation = fl::real(fl::lazy::ifft(fl::lazy::fft(z) * fl::conj(w)));
+    check_mentions(fl::dump(correlation), {"Plan: 4 launches", "VkFFT's fft along", "VkFFT's ifft along"});
+    check(is(correlation, {30, 24, 22, 24}));
+    z = fl::lazy::fft(z);
+    CHECK(fl::to_vector(z) == spectrum);
+    CHECK_ERROR(fl::stale_error, fl::eval(correlation), "written after");
+}
+
+TEST_CASE("FUSEL_DUMP shows a transform, though it has no source") {
+    const scratch_directory folder;
+    const scoped_variable dump("FUSEL_DUMP", folder.path);
+    const fl::device_scope scope(fresh_device());
+    const auto z = fl::from_host(std::vector<std::complex<float>>(4));
+    static_cast<void>(fl::fft(z));
+    check_mentions(contents_of(files_in(folder.path).at(0)), {"libraries.cpp", fl::dump(fl::lazy::fft(z))});
 }
 
 TEST_CASE("a transform that cannot be done says why") {

@@ -5,7 +5,7 @@ set_source_files_properties(${CMAKE_CURRENT_LIST_DIR}/libraries.cpp PROPERTIES
 add_unit_test(libraries COMMAND fusel-tests --source-file=*/libraries.cpp)
 
 if(TARGET clblast AND NOT FUSEL_HAS_CLBLAST) # it is too old to be called, but the calls must compile
-    add_library(clblast-calls OBJECT ${PROJECT_SOURCE_DIR}/jit/libraries/clblast.cpp)
+    add_library(clblast-calls OBJECT ${PROJECT_SOURCE_DIR}/jit/calls/clblast.cpp)
     target_link_libraries(clblast-calls PRIVATE test-settings fmt::fmt clblast)
 endif()
 

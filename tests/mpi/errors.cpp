@@ -57,6 +57,15 @@ TEST_CASE("shapes that differ between ranks") {
     }
 }
 
+TEST_CASE("a split array is neither sorted nor transformed, but may meet a sort") {
+    const mpi::communicator world(MPI_COMM_WORLD);
+    const fl::array<int> a = {3, 1, 2, 0};
+    const auto split = mpi::split(a, world);
+    CHECK_REFUSED(fl::error, fl::sort(split), "sort: a split array cannot be sorted");
+    CHECK_REFUSED(fl::error, fl::fft(split), "fft: a split array cannot be transformed");
+    CHECK(fl::to_vector(split + fl::lazy::sort(a)) == std::vector({3, 2, 4, 3}));
+}
+
 TEST_CASE("a rank that skips a statement") {
     const mpi::communicator world(MPI_COMM_WORLD);
     const matrix m(world, 10, 4);

@@ -4,8 +4,8 @@
 //   node show              prints the list, and the devices of three ranks
 //   node load COMMAND...   calls the loader as mpirun does, and runs the command
 //   node use COMMAND...    lists the devices through Fusel, and runs the command
+#include "driver/opencl.hpp"
 #include "mpi/node_device.hpp"
-#include "runtime/opencl.hpp"
 
 #include <spawn.h>
 #include <sys/wait.h>

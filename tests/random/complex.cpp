@@ -248,7 +248,7 @@ void write_fourier(generator& g) {
     const std::string text =
         fmt::format("{}({}, {}, axis={}, norm={})", names[static_cast<std::size_t>(which)], input.name, n,
                     axis, static_cast<int>(norm));
-    const fd::region result = fd::fourier(which, input.term, n, spelled(g.d, axis, shape.size()), norm);
+    const fd::term result = fd::fourier(which, input.term, n, spelled(g.d, axis, shape.size()), norm);
     if (which == transform::irfft)
         return deliver(g, g.p.record(text, result, expected.re));
     const complex_value spectrum = g.p.record(text, result, expected);

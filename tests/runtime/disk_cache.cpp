@@ -1,5 +1,5 @@
 // Whatever happens to the cache's files, the answer is right.
-#include "runtime/disk_cache.hpp"
+#include "driver/disk_cache.hpp"
 #include "driver.hpp"
 
 #include <sys/resource.h>

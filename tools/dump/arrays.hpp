@@ -33,7 +33,7 @@ public:
     /// The same, but not a number.
     [[nodiscard]] term array(const object& o, std::optional<dtype> listed_type = {}) const;
 
-    /// Call before an operation that runs at once, as counting a mask, a sort or an FFT does.
+    /// Call before an operation that runs at once, as counting a mask does.
     void require_data(std::string_view where) const;
 
 private:

@@ -2,6 +2,7 @@
 
 #include "inputs.hpp"
 #include "machine.hpp"
+#include "plan/summary.hpp"
 #include "print.hpp"
 
 #include <fusel/device.hpp>
@@ -65,7 +66,7 @@ private:
 
 std::string formatted(const report& r, output_format format, const palette& colours) {
     switch (format) {
-    case output_format::source: return r.about.steps.source;
+    case output_format::source: return source_of(r.about.steps);
     case output_format::json: return as_json(r);
     case output_format::dot: return as_dot(r);
     default: return as_text(r, colours);

@@ -30,6 +30,14 @@ struct labeller {
     const explanation& about;
     const node& n;
 
+    [[nodiscard]] std::string axes_of(const auto& is) const {
+        std::vector<std::size_t> axes;
+        for (std::size_t axis = 0; axis < n.shape.size(); ++axis)
+            if (is.covers(axis))
+                axes.push_back(axis);
+        return fmt::to_string(fmt::join(axes, ","));
+    }
+
     std::string operator()(const prim::load& is) const {
         return about.buffer_names[is.buffer] + (is.offset != 0 ? fmt::format(" from {}", is.offset) : "") +
                (is_contiguous(n.shape, is.strides) ? "" : fmt::format(" by strides {}", is.strides));
@@ -79,17 +87,18 @@ struct labeller {
                            is.axis == prim::scatter::flat ? "" : fmt::format(" along axis {}", is.axis),
                            is.unique ? ", unique" : "");
     }
+    std::string operator()(const prim::call& is) const {
+        if (is.sorts())
+            return fmt::format("{} along the last axis", name_of(is.to));
+        return fmt::format("{} over axes ({}), {} part", name_of(is.to), axes_of(is),
+                           is.part == 0 ? "real" : "imaginary");
+    }
     std::string operator()(const prim::accumulate& is) const {
         constexpr std::array forms{"reduce", "scan", "exclusive scan"};
         constexpr std::array ops{"a commutative op", "an associative op", "an op in order"};
-        std::vector<std::size_t> axes;
-        for (std::size_t axis = 0; axis < n.shape.size(); ++axis)
-            if (is.covers(axis))
-                axes.push_back(axis);
         return fmt::format("{} by {} over axes ({}){}{}", forms[static_cast<std::size_t>(is.is)],
                            is.traced() ? ops[static_cast<std::size_t>(is.order)] : name_of(is.builtin),
-                           fmt::join(axes, ","),
-                           is.chunk != 0 ? fmt::format(", in parts of {}", is.chunk) : "",
+                           axes_of(is), is.chunk != 0 ? fmt::format(", in parts of {}", is.chunk) : "",
                            is.states > 1 ? fmt::format(", state {}", is.component) : "");
     }
 };
@@ -158,6 +167,8 @@ std::string_view role_of_input(const node& n, std::size_t i) {
         return std::array{"into", "at", "values"}[i];
     if (n.as<prim::gather>() != nullptr)
         return std::array{"from", "at"}[i];
+    if (n.as<prim::call>() != nullptr && !n.as<prim::call>()->sorts())
+        return std::array{"real", "imaginary"}[i];
     if (n.as<prim::accumulate>() == nullptr)
         return {};
     const accumulation_inputs inputs = inputs_of(n);

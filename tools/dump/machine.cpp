@@ -1,9 +1,9 @@
 #include "machine.hpp"
 
+#include "driver/disk_cache.hpp"
 #include "ir/shapes.hpp"
 #include "json.hpp"
 #include "plan/summary.hpp"
-#include "runtime/disk_cache.hpp"
 
 #include <fusel/device.hpp>
 

@@ -40,7 +40,7 @@ std::string launches_json(const explanation& about) {
             buffers.push_back(json::record({{"name", json::string(about.buffer_names[t.buffer])},
                                             {"bytes_read", fmt::to_string(t.read)},
                                             {"bytes_written", fmt::to_string(t.written)}}));
-        launches.push_back(json::record({{"kernel", json::string(about.steps.kernels[l.kernel].name)},
+        launches.push_back(json::record({{"kernel", json::string(kernel_name(about.steps, l))},
                                          {"schedule", json::string(l.summary)},
                                          {"groups", fmt::to_string(l.groups)},
                                          {"group_size", fmt::to_string(l.group_size)},
@@ -93,7 +93,7 @@ std::string as_json(const report& r) {
                          {"graph", graph_json(r.about)},
                          {"temporaries", temporaries_json(p)},
                          {"launches", launches_json(r.about)},
-                         {"source", json::string(p.source)},
+                         {"source", json::string(source_of(p))},
                          {"run", r.run ? run_json(*r.run, r.about.bytes_moved()) : "null"}}) +
            "\n";
 }

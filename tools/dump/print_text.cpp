@@ -100,10 +100,10 @@ std::string plan_text(const report& r, const palette& colours) {
     for (std::size_t i = 0; i < p.intermediates.size(); ++i)
         text += fmt::format("  {}\n", summarize_intermediate(p, i));
     for (const launch& l : p.launches)
-        text +=
-            fmt::format("  {}\n{}{}    {}\n", summarize_launch(p, l),
-                        traffic_line(r.about, l, "reads", &buffer_traffic::read),
-                        traffic_line(r.about, l, "writes", &buffer_traffic::written), summarize_estimate(l));
+        text += fmt::format("  {}\n{}{}{}", summarize_launch(p, l),
+                            traffic_line(r.about, l, "reads", &buffer_traffic::read),
+                            traffic_line(r.about, l, "writes", &buffer_traffic::written),
+                            l.microseconds == 0 ? "" : "    " + summarize_estimate(l) + "\n");
     for (const adoption& a : p.adoptions)
         text +=
             fmt::format("  {} then takes over its temporary, with no copy\n", r.about.buffer_names[a.buffer]);
@@ -135,7 +135,7 @@ std::string as_text(const report& r, const palette& colours) {
     const std::string tree = tree_printer(r.about, colours).run();
     std::string text = fmt::format("{}\n{}\n{}", colours.heading("Tree"),
                                    tree.empty() ? "  no result has elements\n" : tree, plan_text(r, colours));
-    if (const std::string& source = r.about.steps.source; !source.empty())
+    if (const std::string source = source_of(r.about.steps); !source.empty())
         text +=
             fmt::format("\n{}\n{}", colours.heading("Source"), source.substr(source.find_first_not_of('\n')));
     if (r.run)

@@ -17,13 +17,11 @@ object build_einsum(const call& c) {
     return object{einsum(c["subscripts"].text(), operands)};
 }
 
-/// A transform is not lazy, so the statement that is shown reads its result.
 function transform_function(const std::string& name, transform which, bool of_many_axes) {
     const char* axes = of_many_axes ? "n(a, s=None, axis=None" : "(a, n=None, axis=-1";
     return {name + axes + ", norm=backward)", [=](const call& c) {
                 const term a = c.array("a");
                 const auto norm = static_cast<fft_norm>(c["norm"].choice({"backward", "ortho", "forward"}));
-                c.arrays.require_data(c.where);
                 if (of_many_axes)
                     return object{fourier_n(which, a, c["s"].optional_integers().value_or(dims()),
                                             c["axis"].optional_integers().value_or(dims()), norm)};

@@ -61,8 +61,8 @@ std::vector<function> sorting_functions() {
     using args = const call&;
     // clang-format off
     return {
-        {"sort(a, axis=-1)", [](args c) { return object{term(sort(with_data(c), c["axis"].integer()))}; }},
-        {"argsort(a, axis=-1)", [](args c) { return object{term(argsort(with_data(c), c["axis"].integer()))}; }},
+        {"sort(a, axis=-1)", [](args c) { return object{sort(c.array("a"), c["axis"].integer())}; }},
+        {"argsort(a, axis=-1)", [](args c) { return object{argsort(c.array("a"), c["axis"].integer())}; }},
         {"searchsorted(a, values, side=\"left\")", [](args c) {
             const auto side = static_cast<search_side>(c["side"].choice({"left", "right"}));
             return object{searchsorted(c.array("a"), c.operand("values"), side)}; }},

@@ -25,7 +25,7 @@ constexpr spelling other_parameter_names[]{
 
 constexpr std::string_view qualifiers[]{
     "np", "numpy", "jnp", "cp", "math", "linalg", "random", "fl", "fusel", "std",
-    "fft", "fft_norm", "index_mode", "pad_mode", "scan_mode"};
+    "fft", "fft_norm", "index_mode", "lazy", "pad_mode", "scan_mode"};
 
 constexpr std::string_view choice_advice = "write a choice as select(condition, a, b)";
 constexpr std::string_view forcing_advice = "fusel-dump shows one statement; pass an earlier result as an input";

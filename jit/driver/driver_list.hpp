@@ -4,7 +4,7 @@
 // process starts afterwards inherits the first driver alone. mpirun is such a process, through hwloc.
 #pragma once
 
-#include "runtime/opencl.hpp"
+#include "driver/opencl.hpp"
 
 #include <vector>
 

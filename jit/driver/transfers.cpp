@@ -1,4 +1,4 @@
-#include "runtime/transfers.hpp"
+#include "driver/transfers.hpp"
 
 #include <fmt/core.h>
 

@@ -1,7 +1,7 @@
 // Reuses device buffers: a fresh one costs several times the kernel that fills it.
 #pragma once
 
-#include "runtime/queue.hpp"
+#include "driver/queue.hpp"
 
 #include <cstdint>
 #include <deque>

@@ -1,8 +1,8 @@
 // An entry is its whole key, the binary, and a checksum of both: a driver may crash on a damaged binary, and
 // a hash in the file's name alone could collide. Entries appear by rename, so there are no locks.
-#include "runtime/disk_cache.hpp"
+#include "driver/disk_cache.hpp"
 
-#include "runtime/choose_device.hpp"
+#include "driver/choose_device.hpp"
 
 #include <boost/crc.hpp>
 #include <fmt/core.h>

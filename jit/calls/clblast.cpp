@@ -1,5 +1,5 @@
+#include "calls/blas.hpp"
 #include "ir/shapes.hpp"
-#include "libraries/blas.hpp"
 
 #include <clblast.h>
 
@@ -25,7 +25,7 @@ std::size_t offset_of(const gemm_call::matrix& m, const dims& batch, std::int64_
 }
 
 template <class T>
-void enqueue_each_product(const gemm_call& call, const auto& memory_of, ordered_queue& queue,
+void enqueue_each_product(const gemm_call& call, std::span<const cl_mem> arguments, ordered_queue& queue,
                           buffer_pool& pool) {
     constexpr auto layout = clblast::Layout::kRowMajor;
     for (std::int64_t i = 0; i < element_count(call.batch); ++i) {
@@ -41,10 +41,10 @@ void enqueue_each_product(const gemm_call& call, const auto& memory_of, ordered_
         const pooled_buffer scratch =
             bytes == 0 ? pooled_buffer() : pooled_buffer(pool, static_cast<std::int64_t>(bytes));
         queue.lend({"kernel", "CLBlast gemm"}, [&](cl_command_queue lent) {
-            check_blas(clblast::Gemm<T>(layout, transpose_of(call.a), transpose_of(call.b), call.rows,
-                                        call.columns, call.depth, 1, memory_of(call.a), a, call.a.stride,
-                                        memory_of(call.b), b, call.b.stride, 0, memory_of(call.c), c,
-                                        call.c.stride, &lent, nullptr, scratch.get().handle()));
+            check_blas(clblast::Gemm<T>(
+                layout, transpose_of(call.a), transpose_of(call.b), call.rows, call.columns, call.depth, 1,
+                arguments[call.a.argument], a, call.a.stride, arguments[call.b.argument], b, call.b.stride, 0,
+                arguments[call.c.argument], c, call.c.stride, &lent, nullptr, scratch.get().handle()));
         });
     }
 }
@@ -55,15 +55,12 @@ bool has_blas() {
     return !has_loaded_faulty_clblast();
 }
 
-void enqueue_gemm(const launch& step, std::span<const device_buffer* const> buffers, ordered_queue& queue,
+void enqueue_gemm(const gemm_call& call, std::span<const cl_mem> arguments, ordered_queue& queue,
                   buffer_pool& pool) {
-    const auto memory_of = [&](const gemm_call::matrix& m) {
-        return buffers[step.arguments[m.argument].value]->handle();
-    };
-    if (step.gemm->type == dtype::f32)
-        enqueue_each_product<float>(*step.gemm, memory_of, queue, pool);
+    if (call.type == dtype::f32)
+        enqueue_each_product<float>(call, arguments, queue, pool);
     else
-        enqueue_each_product<double>(*step.gemm, memory_of, queue, pool);
+        enqueue_each_product<double>(call, arguments, queue, pool);
 }
 
 void forget_blas_programs() {

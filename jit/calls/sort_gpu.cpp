@@ -1,8 +1,8 @@
 // A GPU's sort. Short rows go through a bitonic network in local memory, several to a work-group. Long rows
 // take a pass for each byte, from the least significant. A work-group puts a tile in order before it writes
 // it, so that neighbouring threads write neighbouring elements.
+#include "calls/sort_plan.hpp"
 #include "ir/shapes.hpp"
-#include "runtime/sort_plan.hpp"
 
 #include <algorithm>
 #include <array>
@@ -16,9 +16,9 @@ constexpr std::int64_t digits = 256;
 
 constexpr std::string_view network_source = R"(
 // sort the rows of a tile, each padded to a power of two, by a bitonic network
-kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
-void sort_rows(global const element* input, long offset, global outcome* result, int length, long rows,
-               int padded_bits) {
+__attribute__((reqd_work_group_size(GROUP, 1, 1)))
+kernel void sort_rows(global const element* input, long offset, global outcome* result, int length, long rows,
+                      int padded_bits) {
     local key keys[TILE];
     local ushort origins[INDEXED ? TILE : 1];
     const int me = get_local_id(0), padded = 1 << padded_bits;
@@ -110,9 +110,9 @@ void sort_by_nibble(local uint* words, local uint* sums, int shift) {
 }
 
 // count each digit in a part of a row
-kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
-void count_digits(global const element* input, long offset, global int* all_counts, int length, int parts,
-                  int share, int shift) {
+__attribute__((reqd_work_group_size(GROUP, 1, 1)))
+kernel void count_digits(global const element* input, long offset, global int* all_counts, int length, int parts,
+                         int share, int shift) {
     local int counts[DIGITS * COPIES];
     const int me = get_local_id(0), first = get_group_id(0) % parts * share, n = min(share, length - first);
     input += offset + (long)(get_group_id(0) / parts) * length + first;
@@ -135,8 +135,8 @@ void count_digits(global const element* input, long offset, global int* all_coun
 }
 
 // add to each count those of the earlier parts of the row
-kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
-void add_up_digits(global int* counts, int parts) {
+__attribute__((reqd_work_group_size(GROUP, 1, 1)))
+kernel void add_up_digits(global int* counts, int parts) {
     local int sums[GROUP];
     const int me = get_local_id(0), stretch = (parts + GROUP / COLUMNS - 1) / (GROUP / COLUMNS);
     const int first = me / COLUMNS * stretch, end = min(first + stretch, parts);
@@ -155,10 +155,10 @@ void add_up_digits(global int* counts, int parts) {
 }
 
 // move a part of a row to its places in the order of one digit
-kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
-void move_by_digit(global const element* input, long offset, global const int* origins, global const int* counts,
-                   global element* output, global int* new_origins, global long* indices, int length, int parts,
-                   int share, int shift) {
+__attribute__((reqd_work_group_size(GROUP, 1, 1)))
+kernel void move_by_digit(global const element* input, long offset, global const int* origins, global const int* counts,
+                          global element* output, global int* new_origins, global long* indices, int length, int parts,
+                          int share, int shift) {
     local key staged[TILE];
     local uint words[PADDED(TILE)], sums[GROUP]; // a word is a digit and a place in the tile
     local int next[DIGITS], offsets[DIGITS];
@@ -229,6 +229,7 @@ void sort_by_network(sort_plan& steps, const sort_job& job, std::int64_t group) 
                       sort_plan::as_int(job.length), sort_plan::as_long(job.rows),
                       sort_plan::as_int(padded_bits)},
                      fmt::format("{} rows each", share));
+    steps.add_traffic({sort_job::input}, {sort_job::result});
 }
 
 void sort_by_digits(sort_plan& steps, const sort_job& job, std::int64_t group,
@@ -263,19 +264,26 @@ void sort_by_digits(sort_plan& steps, const sort_job& job, std::int64_t group,
             "count_digits", job.rows * parts, group,
             {input, offset, counts, number(job.length), number(parts), number(share), number(8 * pass)},
             summary);
-        if (parts > 1)
+        steps.add_traffic({input}, {counts});
+        if (parts > 1) {
             steps.add_launch("add_up_digits", job.rows * digits / std::min<std::int64_t>(group, 16), group,
                              {counts, number(parts)}, summary);
+            steps.add_traffic({counts}, {counts});
+        }
         steps.add_launch("move_by_digit", job.rows * parts, group,
                          {input, offset, origins[1 - to], counts, elements[to], origins[to], sort_job::result,
                           number(job.length), number(parts), number(share), number(8 * pass)},
                          summary);
+        const bool gives_indices = job.indexed && pass + 1 == passes;
+        const auto moved = gives_indices ? sort_job::result : elements[to];
+        steps.add_traffic({input, counts, job.indexed && pass > 0 ? origins[1 - to] : input},
+                          {moved, job.indexed && !gives_indices ? origins[to] : moved});
     }
 }
 
 } // namespace
 
-plan gpu_sort_plan(const sort_job& job, const device_profile& profile) {
+sort_plan gpu_sort_plan(const sort_job& job, const device_profile& profile) {
     // A thread needs about 104 bytes of local memory, and OpenCL promises 32 KiB.
     const std::int64_t group = std::min(profile.max_group, 256);
     sort_plan steps(job);
@@ -284,7 +292,7 @@ plan gpu_sort_plan(const sort_job& job, const device_profile& profile) {
         sort_by_network(steps, job, group);
     else
         sort_by_digits(steps, job, group, profile);
-    return steps.finish();
+    return steps;
 }
 
 } // namespace fusel::detail

@@ -1,8 +1,8 @@
 // Finding a device, and reading its profile.
 #pragma once
 
+#include "driver/opencl.hpp"
 #include "ir/profile.hpp"
-#include "runtime/opencl.hpp"
 
 #include <fusel/device.hpp>
 

@@ -2,7 +2,7 @@
 option(FUSEL_WITH_VKFFT "Compute Fourier transforms with VkFFT, if it is installed" ON)
 option(FUSEL_WITH_CLBLAST "Give large products on a GPU to CLBlast, if it is installed" ON)
 
-add_library(fusel-libraries OBJECT clblast_version.cpp fft.cpp missing.cpp)
+add_library(fusel-libraries OBJECT clblast_version.cpp missing.cpp)
 target_compile_features(fusel-libraries PRIVATE cxx_std_20)
 target_include_directories(fusel-libraries PRIVATE .. ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(fusel-libraries SYSTEM PRIVATE ${OPENCL_CLHPP_INCLUDE_DIR})

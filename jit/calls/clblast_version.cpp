@@ -1,4 +1,4 @@
-#include "libraries/blas.hpp"
+#include "calls/blas.hpp"
 
 #include <link.h>
 

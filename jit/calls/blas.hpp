@@ -1,8 +1,8 @@
 // Large products in CLBlast.
 #pragma once
 
-#include "plan/plan.hpp"
-#include "runtime/pool.hpp"
+#include "driver/pool.hpp"
+#include "kernel/blas.hpp"
 
 #include <span>
 
@@ -16,8 +16,8 @@ bool has_blas();
 /// Whether this process runs with a shared CLBlast that is too old, or does not show its version.
 bool has_loaded_faulty_clblast();
 
-/// Enqueues the call of `step`. `buffers` are those that its arguments number.
-void enqueue_gemm(const launch& step, std::span<const device_buffer* const> buffers, ordered_queue& queue,
+/// `arguments` are those of the kernel that the call stands for.
+void enqueue_gemm(const gemm_call& call, std::span<const cl_mem> arguments, ordered_queue& queue,
                   buffer_pool& pool);
 
 /// CLBlast's cache would keep a context alive, and can only be emptied as a whole.

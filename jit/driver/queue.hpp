@@ -4,8 +4,8 @@
 // calls the queue, and none of those calls blocks: a thread waits on an event, outside the lock.
 #pragma once
 
-#include "runtime/opencl.hpp"
-#include "runtime/timeline.hpp"
+#include "driver/opencl.hpp"
+#include "driver/timeline.hpp"
 
 #include <deque>
 #include <functional>

@@ -1,7 +1,7 @@
 // Copies between the host and a device.
 #pragma once
 
-#include "runtime/queue.hpp"
+#include "driver/queue.hpp"
 
 #include <array>
 #include <cstddef>

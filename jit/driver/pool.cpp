@@ -1,9 +1,9 @@
-#include "runtime/pool.hpp"
+#include "driver/pool.hpp"
 
+#include "driver/choose_device.hpp"
+#include "driver/counters.hpp"
+#include "driver/fork.hpp"
 #include "ir/shapes.hpp"
-#include "runtime/choose_device.hpp"
-#include "runtime/counters.hpp"
-#include "runtime/fork.hpp"
 
 #include <sys/mman.h>
 

@@ -1,7 +1,7 @@
-#include "runtime/queue.hpp"
+#include "driver/queue.hpp"
 
-#include "runtime/choose_device.hpp"
-#include "runtime/fork.hpp"
+#include "driver/choose_device.hpp"
+#include "driver/fork.hpp"
 
 #include <algorithm>
 #include <vector>

@@ -1,23 +1,17 @@
-#include "runtime/programs.hpp"
+#include "driver/programs.hpp"
 
+#include "driver/choose_device.hpp"
+#include "driver/counters.hpp"
+#include "driver/timeline.hpp"
 #include "ir/shapes.hpp"
-#include "plan/summary.hpp"
-#include "runtime/choose_device.hpp"
-#include "runtime/counters.hpp"
-#include "runtime/timeline.hpp"
 
 #include <boost/algorithm/string/replace.hpp>
 
-#include <fstream>
 #include <iomanip>
 #include <sstream>
 
 namespace fusel::detail {
 namespace {
-
-std::string file_name_of(const plan& p) {
-    return fmt::format("{}-{}.cl", p.kernels.back().name, program_key(p));
-}
 
 /// NVIDIA's log ignores the #line directives that name users' snippets, so they are applied here.
 std::string with_snippet_lines(std::string log, const std::string& source) {
@@ -37,22 +31,11 @@ std::string with_snippet_lines(std::string log, const std::string& source) {
     return log;
 }
 
-void write_dump(const plan& p, const std::source_location& where) {
-    const std::filesystem::path directory = environment("FUSEL_DUMP");
-    if (directory.empty())
-        return;
-    const std::filesystem::path path = directory / file_name_of(p);
-    const std::string forced =
-        where.line() == 0
-            ? ""
-            : fmt::format("// Forced at {:?}\n", fmt::format("{}:{}", where.file_name(), where.line()));
-    std::error_code ignored; // the write below then fails too
-    std::filesystem::create_directories(directory, ignored);
-    if (!(std::ofstream(path) << forced << to_string(p) << std::flush))
-        fail<error>("FUSEL_DUMP: cannot write {}", path.string());
-}
-
 } // namespace
+
+std::string file_name_of(const program_source& p) {
+    return fmt::format("{}-{}.cl", p.kernels.back().name, p.key());
+}
 
 program_cache::program_cache(cl::Context context, cl::Device device)
     : context_(std::move(context)), device_(std::move(device)),
@@ -62,14 +45,14 @@ program_cache::program_cache(cl::Context context, cl::Device device)
                           device_.getInfo<CL_DRIVER_VERSION>())),
       disk_(disk_cache::default_directory()) {}
 
-std::shared_ptr<program> program_cache::get(const plan& p, const std::source_location& where) {
-    return in_memory_.get(p.source, p.source.size(), [&] { // fast math shows in the source
-        write_dump(p, where);
+std::shared_ptr<program> program_cache::get(const program_source& p, const std::function<void()>& if_new) {
+    return in_memory_.get(p.text, p.text.size(), [&] { // fast math shows in the source
+        if_new();
         return load_or_build(p);
     });
 }
 
-std::shared_ptr<program> program_cache::kernels_of(const cl::Program& built, const plan& p,
+std::shared_ptr<program> program_cache::kernels_of(const cl::Program& built, const program_source& p,
                                                    cl_int& status) const {
     auto result = std::make_shared<program>();
     const std::string file = file_name_of(p);
@@ -84,7 +67,7 @@ std::shared_ptr<program> program_cache::kernels_of(const cl::Program& built, con
 }
 
 /// Null if the driver refuses the binary.
-std::shared_ptr<program> program_cache::load(const plan& p, const std::string& binary,
+std::shared_ptr<program> program_cache::load(const program_source& p, const std::string& binary,
                                              const std::string& options) const {
     cl_int status = CL_SUCCESS;
     const cl::Program loaded(context_, {device_}, {{binary.begin(), binary.end()}}, nullptr, &status);
@@ -94,12 +77,12 @@ std::shared_ptr<program> program_cache::load(const plan& p, const std::string& b
 }
 
 // When several processes build one source, PoCL 5 trips over its own cache and fails with no diagnostic.
-cl::Program program_cache::build(const plan& p, const std::string& options) const {
+cl::Program program_cache::build(const program_source& p, const std::string& options) const {
     constexpr int most_attempts = 4;
     ++process_counters.compiles;
     for (int attempt = 1;; ++attempt) {
         cl_int status = CL_SUCCESS;
-        cl::Program built(context_, p.source, false, &status);
+        cl::Program built(context_, p.text, false, &status);
         check(status, "creating a program");
         status = built.build(device_, options.c_str());
         if (status != CL_BUILD_PROGRAM_FAILURE) {
@@ -108,15 +91,15 @@ cl::Program program_cache::build(const plan& p, const std::string& options) cons
         }
         const std::string log = built.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_);
         if (attempt == most_attempts || log.find("error") != std::string::npos)
-            fail<device_error>("the driver could not build a kernel:\n{}", with_snippet_lines(log, p.source));
+            fail<device_error>("the driver could not build a kernel:\n{}", with_snippet_lines(log, p.text));
     }
 }
 
-std::shared_ptr<program> program_cache::load_or_build(const plan& p) const {
+std::shared_ptr<program> program_cache::load_or_build(const program_source& p) const {
     std::string options = "-w"; // keeps PoCL's warnings off the user's terminal
     if (p.math != math_mode::fast && can_round_division(device_))
         options += " -cl-fp32-correctly-rounded-divide-sqrt";
-    const std::string key = driver_ + options + "\n" + p.source;
+    const std::string key = driver_ + options + "\n" + p.text;
 
     if (const std::optional<std::string> binary = disk_.load(key))
         if (auto loaded = traced({"compile", "load from disk", file_name_of(p)},

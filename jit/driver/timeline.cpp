@@ -1,7 +1,7 @@
-#include "runtime/timeline.hpp"
+#include "driver/timeline.hpp"
 
+#include "driver/choose_device.hpp"
 #include "ir/shapes.hpp"
-#include "runtime/choose_device.hpp"
 
 namespace fusel::detail {
 namespace {

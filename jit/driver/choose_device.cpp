@@ -1,8 +1,7 @@
-#include "runtime/choose_device.hpp"
+#include "driver/choose_device.hpp"
 
+#include "driver/driver_list.hpp"
 #include "ir/shapes.hpp"
-#include "libraries/blas.hpp"
-#include "runtime/driver_list.hpp"
 
 #include <boost/algorithm/string/predicate.hpp>
 
@@ -144,7 +143,6 @@ device_profile profile_of(const cl::Device& device) {
         device.getInfo(CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, &generation);
     limits.has_ptx = limits.shuffles = generation >= 7;
     limits.matrix_cores = generation >= 9;
-    limits.blas_side = has_blas() && is_gpu(device) && !limits.has_ptx ? least_blas_side : 0;
     limits.groups_progress = limits.has_ptx || has_type(device, CL_DEVICE_TYPE_CPU);
     limits.pocl = boost::contains(platform, "Portable Computing Language");
 

@@ -1,9 +1,7 @@
-// NumPy's Fourier transforms, from complex transforms along one axis. Cropping, padding and scaling fuse
-// into the statement that stores the input.
+// NumPy's Fourier transforms, from complex ones. Cropping, padding and scaling fuse
+// into the kernel that stores the input.
 #include "front/syntax.hpp"
 #include "ir/parts.hpp"
-#include "runtime/engine.hpp"
-#include "runtime/statement.hpp"
 
 #include <fusel/fft.hpp>
 
@@ -34,11 +32,8 @@ class fourier_transform {
 public:
     fourier_transform(transform which, const term& a, const std::string& caller)
         : which_(which), input_(strong(a)), caller_(caller) {
-        require_fourier(caller.c_str());
         if (which == transform::rfft && is_complex(a.type()))
             fail<error>("{}: the input must be real", caller);
-        if (split_read_by(input_) != nullptr)
-            fail<error>("{}: a split array cannot be transformed; gather it first", caller);
     }
 
     /// A real transform halves the axis that is added last.
@@ -55,7 +50,7 @@ public:
         points_ *= static_cast<double>(n);
     }
 
-    [[nodiscard]] region run(fft_norm norm) const {
+    [[nodiscard]] term result(fft_norm norm) const {
         term scaled = cast(input_, transform_type(transform::fft, input_.type()));
         if (norm == fft_norm::ortho || (norm == fft_norm::backward) == is_inverse())
             scaled = scaled * (1 / (norm == fft_norm::ortho ? std::sqrt(points_) : points_));
@@ -66,40 +61,24 @@ public:
         if (which_ == transform::rfft)
             return along(slice_along(along(scaled, {&last, 1}), last, 0, last_length_ / 2 + 1), others);
         const term half = others.empty() ? scaled : along(scaled, others);
-        return evaluate(real(along(mirrored(half, last, last_length_), {&last, 1})));
+        return real(along(mirrored(half, last, last_length_), {&last, 1}));
     }
 
 private:
     [[nodiscard]] bool is_inverse() const { return which_ == transform::ifft || which_ == transform::irfft; }
 
-    /// The first pass of a forward transform reads an array where it lies. Any other input is stored first.
-    [[nodiscard]] region along(const term& a, std::span<const std::size_t> axes) const {
-        const dims& shape = a.shape();
-        const node* load = as_loaded_pairs(a);
-        const bool reads_directly =
-            load != nullptr && load->memory != nullptr && load->memory->borrowed == nullptr &&
-            !is_inverse() && load->as<prim::load>()->offset == 0 && element_count(shape) != 0 &&
-            std::ranges::any_of(axes, [&](std::size_t axis) { return shape[axis] > 1; });
-        region result = reads_directly ? unallocated(a.type(), shape) : evaluate(a);
-        if (result.memory == nullptr)
-            return result;
-        if (reads_directly) {
-            refuse_stale(*load);
-            result.memory->allocate(load->memory->owner);
-            result.memory->checks = load->memory->checks;
-        }
-        engine& on = *result.memory->owner;
-        const storage* const output = result.memory.get();
-        const storage* input = reads_directly ? load->memory.get() : output;
+    [[nodiscard]] term along(const term& a, std::span<const std::size_t> axes) const {
+        prim::call how{is_inverse() ? prim::call::routine::inverse_fourier : prim::call::routine::fourier};
         for (const std::size_t axis : axes)
-            if (const std::int64_t after = result.strides[axis]; shape[axis] > 1) {
-                on.fourier().run({result.type, element_count(shape) / shape[axis] / after, shape[axis], after,
-                                  is_inverse(), input == output},
-                                 input->memory.get().handle, output->memory.get().handle, on.queue(),
-                                 on.pool());
-                input = output;
-            }
-        return result;
+            if (a.shape()[axis] > 1)
+                how.axes |= 1U << axis;
+        if (how.axes == 0 || element_count(a.shape()) == 0)
+            return a;
+        return for_both_parts([&](part which) {
+            how.part = static_cast<std::uint8_t>(which);
+            return make_node(how, real_type(a.type()), a.shape(),
+                             {part_of(a, part::real), part_of(a, part::imaginary)});
+        });
     }
 
     transform which_;
@@ -112,14 +91,14 @@ private:
 
 } // namespace
 
-region fourier(transform which, const term& a, std::optional<std::int64_t> n, std::int64_t axis,
-               fft_norm norm) {
+term fourier(transform which, const term& a, std::optional<std::int64_t> n, std::int64_t axis,
+             fft_norm norm) {
     fourier_transform work(which, a, transform_names[static_cast<std::size_t>(which)]);
     work.add_axis(axis, n, true);
-    return work.run(norm);
+    return work.result(norm);
 }
 
-region fourier_n(transform which, const term& a, const dims& lengths, const dims& axes, fft_norm norm) {
+term fourier_n(transform which, const term& a, const dims& lengths, const dims& axes, fft_norm norm) {
     const std::string caller = std::string(transform_names[static_cast<std::size_t>(which)]) + "n";
     fourier_transform work(which, a, caller);
     dims chosen = axes;
@@ -137,7 +116,7 @@ region fourier_n(transform which, const term& a, const dims& lengths, const dims
             length = lengths[i] == -1 ? a.shape()[chosen[i]] : lengths[i];
         work.add_axis(chosen[i], length, i + 1 == chosen.size());
     }
-    return work.run(norm);
+    return work.result(norm);
 }
 
 } // namespace fusel::detail

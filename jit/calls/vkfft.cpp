@@ -1,5 +1,5 @@
+#include "calls/fourier.hpp"
 #include "ir/shapes.hpp"
-#include "libraries/fourier.hpp"
 
 #include <algorithm>
 #include <clocale>
@@ -52,9 +52,9 @@ private:
 } // namespace
 
 // VkFFT keeps pointers to the handles and sizes that it is given, and reads them at each run.
-class fourier_plans::plan {
+class fourier_plan {
 public:
-    plan(const fourier_job& job, const cl::CommandQueue& queue)
+    fourier_plan(const fourier_job& job, const cl::CommandQueue& queue)
         : job_(job), device_(queue.getInfo<CL_QUEUE_DEVICE>()()),
           context_(queue.getInfo<CL_QUEUE_CONTEXT>()()),
           bytes_(job.before * job.length * job.after * size_of(job.type)), scratch_bytes_(bytes_) {
@@ -85,9 +85,9 @@ public:
             *(job.inverse ? application_.localFFTPlan_inverse : application_.localFFTPlan);
         needs_scratch_ = made.numAxisUploads[axis] > 1;
     }
-    plan(const plan&) = delete;
-    plan& operator=(const plan&) = delete;
-    ~plan() { deleteVkFFT(&application_); }
+    fourier_plan(const fourier_plan&) = delete;
+    fourier_plan& operator=(const fourier_plan&) = delete;
+    ~fourier_plan() { deleteVkFFT(&application_); }
 
     void run(const cl::Buffer& input, const cl::Buffer& elements, ordered_queue& queue, buffer_pool& pool) {
         const pooled_buffer scratch =
@@ -122,14 +122,13 @@ private:
     VkFFTApplication application_{};
 };
 
-void require_fourier(const char*) {}
+std::shared_ptr<fourier_plan> plan_fourier(const fourier_job& job, const cl::CommandQueue& queue) {
+    return traced({"compile", "VkFFT"}, [&] { return std::make_shared<fourier_plan>(job, queue); });
+}
 
-void fourier_plans::run(const fourier_job& job, const cl::Buffer& input, const cl::Buffer& elements,
-                        ordered_queue& queue, buffer_pool& pool) {
-    const auto make = [&] {
-        return traced({"compile", "VkFFT"}, [&] { return std::make_shared<plan>(job, queue.handle()); });
-    };
-    plans_.get(job, 0, make)->run(input, elements, queue, pool);
+void enqueue_fourier(fourier_plan& plan, const cl::Buffer& input, const cl::Buffer& result,
+                     ordered_queue& queue, buffer_pool& pool) {
+    plan.run(input, result, queue, pool);
 }
 
 } // namespace fusel::detail

@@ -3,8 +3,8 @@
 // A row is dealt into bins, and they into smaller bins, until one fits a block. A block is dealt into about
 // as many bins as it has keys, and then comparing each key with a few neighbours finds its place. Every step
 // is stable, and none branches on a comparison of keys.
+#include "calls/sort_plan.hpp"
 #include "ir/shapes.hpp"
-#include "runtime/sort_plan.hpp"
 
 #include <algorithm>
 
@@ -443,6 +443,7 @@ void sort_short_rows(sort_plan& steps, const sort_job& job, const device_profile
                      {sort_job::input, sort_plan::as_long(job.offset), sort_job::result,
                       sort_plan::as_int(job.length), sort_plan::as_long(job.rows), sort_plan::as_long(share)},
                      fmt::format("{} rows each", share));
+    steps.add_traffic({sort_job::input}, {sort_job::result});
 }
 
 void sort_long_rows(sort_plan& steps, const sort_job& job, const device_profile& profile) {
@@ -473,25 +474,28 @@ void sort_long_rows(sort_plan& steps, const sort_job& job, const device_profile&
         "count_bins", job.rows * parts, 1,
         {sort_job::input, offset, counts, length, sort_plan::as_int(parts), sort_plan::as_int(bins)},
         summary);
+    steps.add_traffic({sort_job::input}, {counts});
     steps.add_launch("fill_bins", job.rows * parts, 1,
                      {sort_job::input, offset, counts, starts, keys, origins, length,
                       sort_plan::as_int(parts), sort_plan::as_int(bins)},
                      summary);
+    steps.add_traffic({sort_job::input, counts}, {starts, keys, origins});
     steps.add_launch("sort_bins", job.rows * sorters, 1,
                      {starts, keys, origins, spare_keys, spare_origins, sort_job::result, length,
                       sort_plan::as_int(sorters), sort_plan::as_int(bins)},
                      summary);
+    steps.add_traffic({starts, keys, origins}, {sort_job::result});
 }
 
 } // namespace
 
-plan cpu_sort_plan(const sort_job& job, const device_profile& profile) {
+sort_plan cpu_sort_plan(const sort_job& job, const device_profile& profile) {
     sort_plan steps(job);
     steps.add_source(block_definitions(job, profile));
     steps.add_source(profile.pocl ? pocl_memory : portable_memory);
     steps.add_source(block_source);
     (job.length <= block_keys ? sort_short_rows : sort_long_rows)(steps, job, profile);
-    return steps.finish();
+    return steps;
 }
 
 } // namespace fusel::detail

@@ -1,13 +1,13 @@
 // From source to kernels, through the caches in memory and on disk.
 #pragma once
 
-#include "plan/plan.hpp"
-#include "runtime/disk_cache.hpp"
-#include "runtime/once_cache.hpp"
-#include "runtime/opencl.hpp"
+#include "driver/disk_cache.hpp"
+#include "driver/once_cache.hpp"
+#include "driver/opencl.hpp"
+#include "opencl/program_source.hpp"
 
+#include <functional>
 #include <memory>
-#include <source_location>
 #include <string>
 #include <vector>
 
@@ -27,19 +27,23 @@ struct program {
     std::vector<built_kernel> kernels;
 };
 
+/// Under FUSEL_DUMP.
+std::string file_name_of(const program_source& p);
+
 class program_cache {
 public:
     program_cache(cl::Context context, cl::Device device);
 
-    std::shared_ptr<program> get(const plan& p, const std::source_location& where);
+    /// Calls `if_new` before it loads or builds one that this process does not hold.
+    std::shared_ptr<program> get(const program_source& p, const std::function<void()>& if_new);
 
 private:
-    [[nodiscard]] std::shared_ptr<program> load_or_build(const plan& p) const;
-    [[nodiscard]] std::shared_ptr<program> load(const plan& p, const std::string& binary,
+    [[nodiscard]] std::shared_ptr<program> load_or_build(const program_source& p) const;
+    [[nodiscard]] std::shared_ptr<program> load(const program_source& p, const std::string& binary,
                                                 const std::string& options) const;
-    [[nodiscard]] std::shared_ptr<program> kernels_of(const cl::Program& built, const plan& p,
+    [[nodiscard]] std::shared_ptr<program> kernels_of(const cl::Program& built, const program_source& p,
                                                       cl_int& status) const;
-    [[nodiscard]] cl::Program build(const plan& p, const std::string& options) const;
+    [[nodiscard]] cl::Program build(const program_source& p, const std::string& options) const;
 
     cl::Context context_;
     cl::Device device_;

@@ -1,4 +1,4 @@
-#include "runtime/driver_list.hpp"
+#include "driver/driver_list.hpp"
 
 #include <fmt/core.h>
 

@@ -1,0 +1,28 @@
+// What takes the place of the libraries that the build did not find.
+#include "calls/blas.hpp"
+#include "calls/fourier.hpp"
+#include "ir/shapes.hpp"
+
+namespace fusel::detail {
+
+#ifndef FUSEL_HAS_VKFFT
+std::shared_ptr<fourier_plan> plan_fourier(const fourier_job&, const cl::CommandQueue&) {
+    fail<error>("fft: Fusel was built without VkFFT; install libvkfft-dev and build it again");
+}
+
+void enqueue_fourier(fourier_plan&, const cl::Buffer&, const cl::Buffer&, ordered_queue&, buffer_pool&) {}
+#endif
+
+#ifndef FUSEL_HAS_CLBLAST
+bool has_blas() {
+    return false;
+}
+
+void enqueue_gemm(const gemm_call&, std::span<const cl_mem>, ordered_queue&, buffer_pool&) {
+    fail<error>("matmul: Fusel was built without CLBlast {} or later", FUSEL_LEAST_CLBLAST);
+}
+
+void forget_blas_programs() {}
+#endif
+
+} // namespace fusel::detail
