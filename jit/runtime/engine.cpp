@@ -133,12 +133,12 @@ void engine::enqueue_in_library(const launch& step, fourier_plan* transform,
     if (transform != nullptr)
         return enqueue_fourier(*transform, buffers[step.arguments[0].value]->handle,
                                buffers[step.arguments[1].value]->handle, queue_, pool_);
-    std::vector<cl_mem> arguments;
+    small_vector<cl_mem> arguments;
     for (const kernel_argument& argument : step.arguments)
         arguments.push_back(
             argument.from == kernel_argument::source::buffer ? buffers[argument.value]->handle() : nullptr);
     used_blas_ = true;
-    enqueue_gemm(*step.gemm, arguments, queue_, pool_);
+    enqueue_gemm(*step.gemm, {arguments.data(), arguments.size()}, queue_, pool_);
 }
 
 void engine::enqueue(const launch& step, built_kernel& kernel, std::span<const device_buffer* const> buffers,

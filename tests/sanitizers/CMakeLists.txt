@@ -4,11 +4,16 @@
 function(add_sanitized_library name)
     get_target_property(sources fusel SOURCES)
     add_library(${name} STATIC ${sources})
+    foreach(source IN LISTS sources) # one translation unit for each folder, since their private names may clash
+        if(source MATCHES "([^/]+)/[^/]+\\.cpp$")
+            set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${CMAKE_MATCH_1})
+        endif()
+    endforeach()
     target_include_directories(${name} SYSTEM PRIVATE ${OPENCL_CLHPP_INCLUDE_DIR})
     target_link_libraries(${name} PUBLIC test-settings fmt::fmt Threads::Threads $<TARGET_NAME_IF_EXISTS:clblast>)
     target_compile_options(${name} PUBLIC -g1 ${ARGN})
     target_link_options(${name} PUBLIC ${ARGN})
-    set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 EXPORT_COMPILE_COMMANDS OFF)
+    set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP EXPORT_COMPILE_COMMANDS OFF)
 endfunction()
 
 add_sanitized_library(fusel-address -fsanitize=address,undefined -fno-sanitize-recover=all)
