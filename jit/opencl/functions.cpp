@@ -4,8 +4,9 @@
 #include "ir/op_table.hpp"
 #include "ir/scalars.hpp"
 #include "opencl/normal.hpp"
+#include "opencl/philox.hpp"
 #include "opencl/rounding.hpp"
-#include "opencl/special.hpp"
+#include "opencl/routines.hpp"
 #include "opencl/syntax.hpp"
 
 #include <algorithm>
@@ -70,17 +71,16 @@ std::string function_library::driver_safe_code(op operation, dtype type, int wid
     const std::string_view name = name_of(operation);
     if (operation == op::box_muller)
         return box_muller_code(type);
-    // PoCL's vector sin, cos and tan of float corrupt the small lanes beside a lane that is huge or infinite.
-    if (profile_.pocl && profile_.has_double && type == dtype::f32 && width > 1 &&
-        (operation == op::sin || operation == op::cos || operation == op::tan))
-        return fmt::format("if ($ANY(!(fabs(a) < 0x1p23f)))\n"
-                           "    return fabs(a) < 0x1p23f ? {0}(fabs(a) < 0x1p23f ? a : ($T)0) :\n"
-                           "           convert_$T({0}(convert_double{1}(a)));\n"
-                           "return {0}(a);",
-                           name, width);
-    // Its pow and fmod corrupt lanes of vectors wider than double4.
-    if (profile_.pocl && type == dtype::f64 && width > 4 && (operation == op::pow || operation == op::fmod))
-        return "return ($T)($HALF(a.lo, b.lo), $HALF(a.hi, b.hi));";
+    if (profile_.pocl && operation == op::philox)
+        return vector_philox_code(width);
+    if (const routine* own = profile_.pocl ? find_routine(name, type) : nullptr) {
+        if (profile_.has_fma && profile_.has_double)
+            return std::string(own->body);
+        // Its vector forms differ from its scalar ones, and some corrupt the lanes beside an unusual lane.
+        if (width > 1 && is_long(operation, type))
+            return arity_of(operation) == 1 ? "return ($T)($HALF(a.lo), $HALF(a.hi));"
+                                            : "return ($T)($HALF(a.lo, b.lo), $HALF(a.hi, b.hi));";
+    }
     // NVIDIA's assembler drops the sign when it fuses min(min(-a, b), c) for Hopper, so it sees no negation.
     if (profile_.has_ptx && !is_floating(type) && size_of(type) == 4) {
         if (operation == op::abs && is_signed(type))
@@ -92,9 +92,47 @@ std::string function_library::driver_safe_code(op operation, dtype type, int wid
     if (math_ != math_mode::fast && !profile_.rounds_division && type == dtype::f32 &&
         (operation == op::sqrt || operation == op::quotient || operation == op::true_divide))
         return correctly_rounded_code(operation, width, profile_.has_double);
-    if (const std::string_view quicker = quicker_code(operation, type); profile_.pocl && !quicker.empty())
-        return "#pragma OPENCL FP_CONTRACT ON\n" + std::string(quicker);
     return std::string(code_of(operation, type));
+}
+
+std::string function_library::meaning_of(std::string_view word, dtype type, int width) {
+    if (word == "T" || word == "E")
+        return stored_name(type, word == "T" ? width : 1);
+    if (word == "U" || word == "S")
+        return stored_name(
+            integer_like(type, word == "U" ? category::unsigned_integer : category::signed_integer), width);
+    if (word == "BITS")
+        return std::to_string(8 * size_of(type));
+    if (word == "FRACTION")
+        return type == dtype::f32 ? "23" : "52";
+    if (word == "RADIAN" || word == "DEGREE")
+        return literal_text(type == dtype::f32 ? scalar(angle_factor<float>(word == "RADIAN"))
+                                               : scalar(angle_factor<double>(word == "RADIAN")));
+    if (word == "FIRST")
+        return width == 1 ? "" : ".s0";
+    if (word == "ANY")
+        return or_lanes(type, width);
+    if (word == "a" || word == "b")
+        return fmt::format("${}", word);
+    if (word.starts_with("wide_") || word.starts_with("narrow_"))
+        return meaning_of(word.substr(word.find('_') + 1), word[0] == 'w' ? dtype::f64 : dtype::f32, width);
+    if (const std::optional<op> row = find_op(word))
+        return call_row(*row, type, width);
+    if (const routine* helper = find_routine(word, type))
+        return call_helper(*helper, type, width);
+    if (const std::string body = polynomial_code(word, type); !body.empty())
+        return call_helper({word, "$T x", body}, type, width);
+    return constant_code(word, type);
+}
+
+std::string function_library::call_helper(const routine& helper, dtype type, int width) {
+    std::string name = fmt::format("{}_{}", helper.name, stored_name(type, width));
+    if (defined_.contains(name))
+        return name;
+    return define(name, expand(fmt::format("static __attribute__(({})) $T {}({}) {{\n{}\n}}",
+                                           helper.is_rare ? "noinline, cold" : "always_inline", name,
+                                           helper.parameters, indented(helper.body)),
+                               type, width));
 }
 
 /// Replaces the $ words of ops.def, but for $a and $b.
@@ -105,25 +143,7 @@ std::string function_library::expand(std::string_view code, dtype type, int widt
         const auto* end = std::find_if(code.begin() + at + 1, code.end(),
                                        [](unsigned char c) { return std::isalnum(c) == 0 && c != '_'; });
         const std::string_view word(code.begin() + at + 1, end);
-        if (word == "T")
-            text += stored_name(type, width);
-        else if (word == "U" || word == "S")
-            text += stored_name(
-                integer_like(type, word == "U" ? category::unsigned_integer : category::signed_integer),
-                width);
-        else if (word == "BITS")
-            text += std::to_string(8 * size_of(type));
-        else if (word == "RADIAN" || word == "DEGREE")
-            text += literal_text(type == dtype::f32 ? scalar(angle_factor<float>(word == "RADIAN"))
-                                                    : scalar(angle_factor<double>(word == "RADIAN")));
-        else if (word == "FIRST")
-            text += width == 1 ? "" : ".s0";
-        else if (word == "ANY")
-            text += or_lanes(type, width);
-        else if (const std::optional<op> row = find_op(word))
-            text += call_row(*row, type, width);
-        else
-            text += fmt::format("${}", word);
+        text += meaning_of(word, type, width);
         code = {end, code.end()};
     }
     return text += code;
@@ -144,7 +164,10 @@ std::string function_library::call_row(op operation, dtype type, int width) {
         fmt::format("{0} $name({0} a{1}) {{\n{2}\n}}", type_name, second, indented(code));
     if (operation == op::general_power) // the rare branch of a hot loop
         return define(name, "__attribute__((noinline)) " + text);
-    return is_long(operation, type) ? define_long(name, text) : define(name, text);
+    if (outlines_ && is_long(operation, type))
+        return define_long(name, text);
+    // Left to itself PoCL calls it, and passes wide vectors through memory.
+    return define(name, profile_.pocl ? "static __attribute__((always_inline)) " + text : text);
 }
 
 std::string function_library::call_snippet(op snippet, int width) {
@@ -234,16 +257,11 @@ std::string function_library::cast(const std::string& operand, dtype from, dtype
                         converted_text("inside", result, width)));
         return fmt::format("{}({})", name, operand);
     }
-    // PoCL 7 converts an unsigned vector that it knows to be sign-extended as if it were zero-extended.
-    if (profile_.pocl && width > 1 && is_unsigned(from) && size_of(from) >= 4 && is_floating(to)) {
-        const std::string whole = stored_name(from, width);
-        const std::string name = define(fmt::format("{}_to_{}", whole, stored_name(to)),
-                                        fmt::format("{0} $name({1} a) {{\n"
-                                                    "    volatile {1} unknown = a;\n"
-                                                    "    return convert_{0}(unknown);\n}}",
-                                                    stored_name(to, width), whole));
-        return fmt::format("{}({})", name, operand);
-    }
+    // PoCL 3 converts an unsigned vector lane by lane, and PoCL 7 takes one that it knows to be sign-extended
+    // for zero-extended.
+    if (profile_.pocl && profile_.has_double && width > 1 && is_unsigned(from) && size_of(from) >= 4 &&
+        is_floating(to))
+        return fmt::format("{}({})", meaning_of("from_" + stored_name(from), to, width), operand);
     const std::string number = from == dtype::b8 ? operand + " & 1" : operand;
     return from_stored(converted_text(number, stored_name(to, width), width), to, width);
 }

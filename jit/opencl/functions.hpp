@@ -13,6 +13,8 @@
 
 namespace fusel::detail {
 
+struct routine;
+
 class function_library {
 public:
     function_library(const device_profile& profile, math_mode math) : profile_(profile), math_(math) {}
@@ -85,6 +87,8 @@ private:
     std::string unaligned(dtype type, int width);
     std::string from_half(int width);
     std::string to_half(dtype from, int width);
+    std::string meaning_of(std::string_view word, dtype type, int width);
+    std::string call_helper(const routine& helper, dtype type, int width);
     std::string expand(std::string_view code, dtype type, int width);
     std::string call_row(op operation, dtype type, int width);
     std::string call_snippet(op snippet, int width);
