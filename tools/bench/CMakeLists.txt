@@ -4,6 +4,7 @@ add_executable(fusel-bench
     check.cpp
     cliffs.cpp
     drawn.cpp
+    functions.cpp
     host_costs.cpp
     main.cpp
     ports.cpp
@@ -23,9 +24,9 @@ target_link_libraries(fusel-bench PRIVATE fusel::fusel CLI11::CLI11 fmt::fmt Ope
 target_compile_definitions(fusel-bench PRIVATE FUSEL_SOURCE_DIR="${PROJECT_SOURCE_DIR}" FUSEL_BOOST_DIR="${Boost_INCLUDE_DIRS}")
 set_target_properties(fusel-bench PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 # The workloads are compiled as a user's file would be, with nothing around them.
-set_source_files_properties(drawn.cpp ports.cpp statements.cpp workloads.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-# Its statements are large, so the host's time does not count.
-set_source_files_properties(drawn.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(drawn.cpp functions.cpp ports.cpp statements.cpp workloads.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# Their statements are large, so the host's time does not count.
+set_source_files_properties(drawn.cpp functions.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 # `fusel-bench --compile-time` compiles this file itself; building it here keeps it valid.
 add_library(fusel-fifty-statements OBJECT fifty_statements.cpp)
@@ -51,7 +52,9 @@ if(FUSEL_BUILD_TESTS)
         # A row takes a second to build. These have every kind of input and result between them.
         add_test(NAME bench.statements
                  COMMAND ${check} --suite statements ycbcr_u8 rmsnorm_f16 row_scatter sparse_rows residual)
+        add_test(NAME bench.functions
+                 COMMAND ${check} --suite functions erf_f32 pow_f64 less_f32 left_shift_i64 normal_f32)
     else()
-        message(WARNING "Skipping bench.npbench and bench.statements: set Python3_EXECUTABLE to a Python with NumPy")
+        message(WARNING "Skipping the checks of the bench's suites: set Python3_EXECUTABLE to a Python with NumPy")
     endif()
 endif()

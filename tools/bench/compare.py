@@ -8,13 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from cases import SIZES, SUITES
-from peers import COMPILERS, CPU_PEERS, GPU_PEERS, VENDOR_PEERS
+from peers import COMPILERS, CPU_PEERS, FUNCTION_PEERS, GPU_PEERS, VENDOR_PEERS
 from peers.trial import require_sums
 from report import draw_chart, failures, table
 from results import Results
-from runner import STATEMENTS, run_fusel, run_peers, run_ports, run_statements
+from runner import SUMMED, run_fusel, run_peers, run_ports, run_statements
 
-SUITE_ROWS = {"statements": list(STATEMENTS)} | {name: list(cases) for name, cases in SUITES.items()}
+SUITE_ROWS = {name: list(rows) for name, rows in (SUMMED | SUITES).items()}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -25,7 +25,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--suite",
         choices=SUITE_ROWS,
-        help="instead of the 19 rows: other statements, the NPBench ports, or matmul, sort and FFT",
+        help="instead of the 19 rows: statements, functions, the NPBench ports, or matmul, sort and FFT",
     )
     parser.add_argument("--size", choices=SIZES, help="the sizes of a suite (default: those for the device)")
     parser.add_argument("--check", action="store_true", help="only compare a suite's results with NumPy's")
@@ -72,8 +72,10 @@ def measure_fusel(arguments: argparse.Namespace, scratch: Path) -> Results:
     """Run the chosen rows. The files of a suite stay in `scratch`, for the peers."""
     if not arguments.suite:
         return run_fusel(arguments.fusel, arguments.rows, arguments.scale)
-    if arguments.suite == "statements":
-        return run_statements(arguments.fusel, arguments.rows, arguments.size, timed=not arguments.check)
+    if arguments.suite in SUMMED:
+        return run_statements(
+            arguments.fusel, arguments.suite, arguments.rows, arguments.size, timed=not arguments.check
+        )
     return run_ports(
         arguments.fusel, arguments.suite, arguments.rows, arguments.size, scratch, timed=not arguments.check
     )
@@ -108,6 +110,8 @@ def obtain(arguments: argparse.Namespace, scratch: Path) -> Results:
     available: tuple[str, ...] = GPU_PEERS if results.device["type"] == "gpu" else CPU_PEERS
     if arguments.suite == "statements":
         available = COMPILERS
+    if arguments.suite == "functions":
+        available = tuple(peer for peer in available if peer in FUNCTION_PEERS)
     if misplaced := set(arguments.peer or ()) - set(available):
         sys.exit(f"{', '.join(sorted(misplaced))}: the peers here are {', '.join(available)}")
     wanted = arguments.peer or (VENDOR_PEERS if arguments.suite == "vendor" else available)

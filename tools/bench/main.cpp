@@ -29,7 +29,6 @@ int run(int argc, char** argv) {
     bench::options chosen;
     chosen.rows = names_of(bench::all_rows());
     chosen.variants = names_of(bench::sweep_variants);
-    chosen.statements = names_of(bench::all_statements());
     chosen.jobs = std::clamp(static_cast<int>(std::thread::hardware_concurrency()), 1, 16);
     std::string probe;
 
@@ -83,16 +82,26 @@ int run(int argc, char** argv) {
     auto* ports = app.add_subcommand("ports", "Run ports of NPBench on the arguments that compare.py wrote");
     ports->add_option("folders", chosen.folders, "Each is named after its port, and receives the results")
         ->check(CLI::ExistingDirectory);
-    auto* statements = app.add_subcommand("statements", "Time ordinary statements from several fields");
-    statements->add_option("names", chosen.statements, "The statements to run (default: all)")
-        ->check(CLI::IsMember(chosen.statements));
-    statements->add_option("--size", chosen.size, "The sizes (default: those for the device)")
-        ->check(CLI::IsMember({"tiny", "cpu", "gpu"}));
+    const auto add_suite = [&](const char* name, const char* description, std::vector<std::string> names) {
+        auto* suite = app.add_subcommand(name, description);
+        suite->add_option("names", chosen.statements, "The rows to run (default: all)")
+            ->check(CLI::IsMember(names));
+        suite->add_option("--size", chosen.size, "The sizes (default: those for the device)")
+            ->check(CLI::IsMember({"tiny", "cpu", "gpu"}));
+        suite->callback([&chosen, name, all = std::move(names)] {
+            chosen.suite = name;
+            if (chosen.statements.empty())
+                chosen.statements = all;
+        });
+    };
+    add_suite("statements", "Time ordinary statements from several fields",
+              names_of(bench::all_statements()));
+    add_suite("functions", "Time each elementwise function alone", names_of(bench::all_functions()));
     CLI11_PARSE(app, argc, argv)
 
     if (*ports)
         return bench::report_ports(chosen) ? 0 : 1;
-    if (*statements)
+    if (!chosen.suite.empty())
         return bench::report_statements(chosen) ? 0 : 1;
     if (!probe.empty()) {
         bench::probe_first_result(chosen, probe == "call");

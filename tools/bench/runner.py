@@ -19,12 +19,17 @@ from peers import READY
 from peers.closeness import outputs
 from peers.dialect import NumPyDialect
 from peers.folder import Folder
+from peers.functions import NUMPY_SPELLINGS, plain_functions
 from peers.ports import plain_ports
 from peers.statements import plain_statements
 from peers.trial import check_result, input_maker
 from results import PeerResult, Results
 
-STATEMENTS = plain_statements(NumPyDialect())
+# The suites whose results are checked by their sums, each with NumPy's form of every row.
+SUMMED = {
+    "statements": plain_statements(NumPyDialect()),
+    "functions": plain_functions(NumPyDialect(), NUMPY_SPELLINGS),
+}
 
 
 def bench_lines(
@@ -80,12 +85,14 @@ def run_ports(
     return Results(device, {"ports": size}, rows)
 
 
-def run_statements(binary: Path, names: Sequence[str], size: str | None, *, timed: bool) -> Results:
-    """Run Fusel on statements. Unless they are timed, and so go on to the peers, NumPy checks them."""
+def run_statements(
+    binary: Path, suite: str, names: Sequence[str], size: str | None, *, timed: bool
+) -> Results:
+    """Run a suite of SUMMED. Unless they are timed, and so go on to the peers, NumPy checks them."""
     options = [*(["--size", size] if size else []), *([] if timed else ["--no-time"])]
     rows: dict[str, dict[str, Any]] = {}
-    while left := [name for name in names or STATEMENTS if name not in rows]:
-        lines = bench_lines(binary, "statements", *options, *left, may_crash=True)
+    while left := [name for name in names or SUMMED[suite] if name not in rows]:
+        lines = bench_lines(binary, suite, *options, *left, may_crash=True)
         rows |= {line["name"]: line for line in lines["row"]}
         if len(lines["row"]) < len(left):
             rows[left[len(lines["row"])]] = {"error": "its process crashed"}
@@ -95,7 +102,7 @@ def run_statements(binary: Path, names: Sequence[str], size: str | None, *, time
         line.setdefault("size", "")
         if not timed and "error" not in line:
             try:
-                check_result(d, line, STATEMENTS[name](*input_maker(d, line)()))
+                check_result(d, line, SUMMED[suite][name](*input_maker(d, line)()))
             except ValueError as error:
                 line["error"] = str(error)
     device = lines["device"][0]

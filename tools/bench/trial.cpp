@@ -77,7 +77,7 @@ namespace {
 
 void build_statements(const options& chosen, const std::string& size) {
     const std::size_t count = std::min<std::size_t>(chosen.jobs, chosen.statements.size());
-    std::vector<std::vector<std::string>> shares(count, {"statements", "--no-time", "--size", size});
+    std::vector<std::vector<std::string>> shares(count, {chosen.suite, "--no-time", "--size", size});
     for (std::size_t i = 0; i < chosen.statements.size(); ++i)
         shares[i % count].push_back(chosen.statements[i]);
     fill_kernel_cache(shares, chosen.jobs);
@@ -99,12 +99,13 @@ bool report_statements(const options& chosen) {
     if (chosen.time)
         build_statements(chosen, size);
 
-    std::vector<column> columns{{"name", 0, 16}, {"size", 0, 22}, {"launches"}};
+    std::vector<column> columns{{"name", 0, 18}, {"size", 0, 22}, {"launches"}};
     if (chosen.time)
         columns.push_back({"time_us", 1, 10});
     if (chosen.json)
         columns.insert(columns.end(), {{"inputs"}, {"checksums"}, {"tolerance"}});
     const table out(chosen.json, "row", columns);
+    const auto rows = chosen.suite == "functions" ? all_functions() : all_statements();
     bool passed = true;
     for (const std::string& name : chosen.statements) {
         try {
@@ -112,7 +113,7 @@ bool report_statements(const options& chosen) {
                     : size == "cpu" ? size_class::cpu
                                     : size_class::gpu,
                     chosen.time);
-            std::ranges::find(all_statements(), name, &statement::name)->run(t);
+            std::ranges::find(rows, name, &statement::name)->run(t);
             std::vector<cell> cells{name, t.first_shape, t.launches};
             if (chosen.time)
                 cells.emplace_back(t.seconds * 1e6);

@@ -97,10 +97,11 @@ private:
 };
 
 struct statement {
-    std::string_view name;
-    void (*run)(trial&);
+    std::string name;
+    std::function<void(trial&)> run;
 };
 
 [[nodiscard]] std::span<const statement> all_statements();
+[[nodiscard]] std::span<const statement> all_functions();
 
 } // namespace bench

@@ -7,6 +7,8 @@ GPU_PEERS = ("JAX", "torch.compile", "PyTorch", "CuPy")
 VENDOR_PEERS = ("NumPy", "PyTorch", "CuPy")
 # These run the suite of statements.
 COMPILERS = ("JAX", "torch.compile")
+# These run the suite of functions.
+FUNCTION_PEERS = ("NumPy", "torch.compile")
 
 # A worker prints this line when it has compiled and checked its rows, then waits for a line before timing.
 READY = "ready"

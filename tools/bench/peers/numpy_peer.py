@@ -7,7 +7,8 @@ import scipy.sparse
 import scipy.special
 from numpy.typing import NDArray
 
-from .dialect import NumPyDialect
+from .dialect import Dialect, NumPyDialect
+from .functions import NUMPY_SPELLINGS, plain_functions
 from .peer import Array, Forms, Peer, gather_forms
 from .plain import dot_forms, plain_forms
 from .ports import builtin_ports, masked_ports, plain_ports, sparse_ports
@@ -52,6 +53,11 @@ class NumPy(Peer):
             masked=masked_ports(d),
             sparse=sparse_ports(scipy.sparse.csr_array),
         )
+
+    def statements(self) -> tuple[Dialect, Forms]:
+        d = NumPyDialect()
+        spellings = NUMPY_SPELLINGS | {"erf": scipy.special.erf, "erfc": scipy.special.erfc}
+        return d, gather_forms(plain=plain_functions(d, spellings))
 
     def random(self, wanted: Input, seed: int) -> Array:
         generator: Any = np.random.default_rng(seed)

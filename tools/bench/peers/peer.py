@@ -37,8 +37,8 @@ class Peer(ABC):
         """Return the forms of the NPBench ports, and of the vendor's operations."""
 
     def statements(self) -> tuple["Dialect", Forms]:
-        """Return the forms of the rows in statements.py, and the dialect that makes their inputs."""
-        raise NotImplementedError("only the compilers run the statements")
+        """Return the forms of the rows in statements.py and functions.py, and a dialect for their inputs."""
+        raise NotImplementedError("this peer runs neither suite")
 
     def arguments(self, values: list[Any]) -> list[Any]:
         """Put a port's arrays on the device; its scalars stay."""

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from torch.nn import functional
 
 from .dialect import Dialect, Widths
+from .functions import plain_functions
 from .peer import Array, Form, Forms, Peer, gather_forms
 from .plain import EPSILON, INTERIOR, diffused, dot_forms, plain_forms
 from .ports import INNER, broadcast_ports, learning, plain_ports, relaxations, sparse_ports
@@ -45,6 +46,20 @@ def builtin_statements() -> dict[str, Form]:
         "max_pool": lambda x: functional.max_pool2d(x, 2),
         "embedding_bag": lambda table, ids: functional.embedding_bag(ids, table, mode="mean"),
     }
+
+
+FUNCTION_SPELLINGS: dict[str, Form] = {
+    "positive": torch.clone,
+    "mod": torch.remainder,
+    "rint": torch.round,
+    "cbrt": lambda a: torch.copysign(a.abs() ** (1 / 3), a),
+    "equal": torch.eq,
+    "invert": torch.bitwise_not,
+    "left_shift": torch.bitwise_left_shift,
+    "right_shift": torch.bitwise_right_shift,
+    "uniform": torch.rand_like,
+    "normal": torch.randn_like,
+}
 
 
 class TorchDialect(Dialect):
@@ -221,9 +236,11 @@ class TorchCompile(PyTorch):
     def statements(self) -> tuple[Dialect, Forms]:
         # By default a convolution on a GPU rounds its factors to 10 bits.
         torch.backends.cudnn.allow_tf32 = False
+        # PyTorch's own functions may count as one, and past this limit they would run eagerly.
+        torch._dynamo.config.recompile_limit = torch._dynamo.config.accumulated_recompile_limit = 1000
         d = CompiledDialect(self.device)
         forms = gather_forms(
-            plain=plain_statements(d),
+            plain=plain_statements(d) | plain_functions(d, FUNCTION_SPELLINGS),
             broadcast=broadcast_statements(d),
             builtin=suited(builtin_statements(), gpu=self.gpu),
         )
