@@ -39,6 +39,9 @@ return floor(a);
 return x < $LEAST_WHOLE ? $times_sign(x + $LEAST_WHOLE - $LEAST_WHOLE, a) : a;)"},
         {"round", "", "return $rint(a);"},
 
+        {"nextafter", "", R"(const $T from = a == 0 ? $times_sign(0, b) : a;
+const $T next = as_$T(as_$S(from) + ($times_sign(b, from) > fabs(a) ? ($S)1 : ($S)-1));
+return a < b || a > b ? next : a == b ? b : a + b;)"},
         {"hypot", "", R"(const $T x = fabs(a), y = fabs(b), big = x > y ? x : y, small = x > y ? y : x;
 const $T normal = $at_least($at_most(big, 1 / $LEAST_NORMAL), $LEAST_NORMAL);
 const $U unit = as_$U(normal) & as_$U(($T)INFINITY);
