@@ -8,9 +8,8 @@ std::span<const routine> angle_routines() {
     static constexpr routine all[] = {
         // The sine of x + turns pi / 2, and its cosine, for x from 0 up to ANGLE_LIMIT.
         {"near_sine", "$T x, $T turns, $T* cosine", R"(const $T n = $nearest_whole(x, $TWO_OVER_PI);
-const $T exact = $fused(n, -$HALF_PI, x), step = n * $HALF_PI_REST, r = exact - step, z = r * r;
-const $T low = (exact - r) - step - $fused(n, $HALF_PI_LAST, $fused(n, $HALF_PI_REST, -step));
-const $T s = r + $fused(r * z, $sin_tail(z), low), c = 1 + $fused(z, $cos_tail(z), -r * low);
+const $T r = $fused(n, -$HALF_PI_REST, $fused(n, -$HALF_PI, x)), z = r * r;
+const $T s = r + $fused(r * z, $sin_tail(z), n * -$HALF_PI_LAST), c = $fused(z, $cos_tail(z), 1);
 const $U quadrant = as_$U(n + (turns + $ROUNDER));
 const $S is_odd = as_$S(quadrant << ($BITS - 1)) < 0;
 *cosine = $times_sign(is_odd ? s : c, as_$T((quadrant + 1) << ($BITS - 2)));
