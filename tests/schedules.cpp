@@ -162,3 +162,60 @@ TEST_CASE_TEMPLATE("rows that start anywhere in a cache line are stored whole, a
               (profile.pocl && !profile.gpu && columns != 64));
     }
 }
+
+TEST_CASE_TEMPLATE("records of each length are written whole, up to a ragged end", T, std::uint8_t, float,
+                   double) {
+    const scoped_profile small(fl::detail::miniature(fl::detail::current_profile()));
+    const auto values = scrambled(1003, 40);
+    const fl::array<T> a = fl::cast<T>(values.upload());
+    for (const int fields : {3, 6}) {
+        std::vector<fl::expr<T>> parts;
+        parts.reserve(fields);
+        for (int field = 0; field < fields; ++field)
+            parts.push_back(a + field);
+        check(is(fl::stack(parts, 1), tabulate<T>({1003, fields}, [&](const dims& i) {
+                     return static_cast<T>(values[i[0]] + i[1]);
+                 })));
+    }
+}
+
+TEST_CASE("stores that run across the loads are written whole") {
+    const scoped_profile small(fl::detail::miniature(fl::detail::current_profile()));
+    const auto a = counting({45, 2, 71});
+    const auto steps = fl::transpose(a + fl::roll(a, 1, 2) + fl::roll(a, -1, 2));
+    CHECK(dump_mentions(steps, "records exchanged") == on_gpu());
+    check(is(steps, tabulate<int>({71, 2, 45}, [](const dims& i) {
+                 return static_cast<int>(3 * 71 * (2 * i[2] + i[1]) + i[0] + (i[0] + 1) % 71 +
+                                         (i[0] + 70) % 71);
+             })));
+}
+
+TEST_CASE("a statement whose temporary dwarfs its arrays runs a slab at a time") {
+    fl::detail::device_profile profile = fl::detail::current_profile();
+    profile.cache_bytes = profile.gpu ? 20 << 10 : 400 << 10;
+    profile.memory_bytes = 8 << 20;
+    const scoped_profile little_memory(profile);
+    const auto left = scrambled({5, 300, 16}, 4);
+    const auto right = scrambled({5, 16, 300}, 4, 2);
+    const fl::array<float> a = fl::cast<float>(left.upload()), b = fl::cast<float>(right.upload());
+    const auto score = [&](const dims& i, int j) {
+        int sum = 0;
+        for (int k = 0; k < 16; ++k)
+            sum += left[{i[0], i[1], k}] * right[{i[0], k, j}];
+        return sum;
+    };
+    const auto scores = fl::matmul(a, b);
+    fl::array<float> got;
+    const cost spent = cost_of([&] { got = fl::matmul(scores - fl::max(scores, 2, fl::keepdims), a); });
+    CHECK(spent.bytes < 5 * 300 * 300 * 4 / 2);
+    check(is(got(whole, slice(290, {})), tabulate<float>({5, 10, 16}, [&](const dims& i) {
+                 const dims at{i[0], i[1] + 290};
+                 int top = 0;
+                 int sum = 0;
+                 for (int j = 0; j < 300; ++j)
+                     top = std::max(top, score(at, j));
+                 for (int j = 0; j < 300; ++j)
+                     sum += (score(at, j) - top) * left[{i[0], j, i[2]}];
+                 return static_cast<float>(sum);
+             })));
+}

@@ -65,10 +65,29 @@ TEST_CASE("a sparse product reads its matrix once") {
     const auto products = tabulate<int>(data.shape, [&](const dims& k) { return data[k] * x[columns[k]]; });
     const auto y = fl::csr_matvec(fl::cast<float>(data.upload()), columns.upload(), fl::from_host(offsets),
                                   fl::cast<float>(x.upload()));
-    // Two launches mark the rows, three scan, and one reads the rows' ends.
+    // One launch adds up the blocks of the long rows, and a CPU makes the products first, in vectors.
     CHECK(cost_of([&] {
               check(is(y, reduced_on_host<int64_t>(products, offsets, 0, std::plus())));
-          }).launches <= 6);
+          }).launches <= (fl::detail::current_profile().gpu ? 2 : 3));
+}
+
+TEST_CASE("segments of each usual length, beside one that spans blocks of blocks") {
+    const auto values = scrambled(400'000, 9);
+    const fl::array<int> a = values.upload();
+    for (const int usual : {3, 40, 700}) {
+        std::vector<int> offsets{0, 7, 150'007};
+        for (const int length : scrambled(100'000 / usual, 2 * usual).values)
+            offsets.push_back(offsets.back() + length);
+        check(is(fl::segment_sum(a, fl::from_host(offsets)),
+                 reduced_on_host<int64_t>(values, offsets, 0, std::plus())));
+    }
+}
+
+TEST_CASE("a bad column counts only in a row that a select chooses") {
+    const fl::array<float> data = {1, 2, 3}, x = {1, 10};
+    const auto y = fl::csr_matvec(data, fl::array<int>{0, 1, 9}, fl::array<int>{0, 2, 3}, x);
+    check(is(fl::select(fl::array<bool>{true, false}, y, 0), {21, 0}));
+    CHECK_ERROR(fl::index_error, fl::to_vector(fl::select(fl::array<bool>{false, true}, y, 0)), "9");
 }
 
 TEST_CASE("bad offsets are refused") {

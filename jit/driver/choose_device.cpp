@@ -142,6 +142,8 @@ device_profile profile_of(const cl::Device& device) {
     if (boost::contains(platform, "NVIDIA CUDA"))
         device.getInfo(CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, &generation);
     limits.has_ptx = limits.shuffles = generation >= 7;
+    if (generation != 0) // NVIDIA reports a first-level cache of 32 KiB for each compute unit
+        limits.cache_bytes = std::min<std::int64_t>(6 * limits.cache_bytes, 32 << 20);
     limits.matrix_cores = generation >= 9;
     limits.groups_progress = limits.has_ptx || has_type(device, CL_DEVICE_TYPE_CPU);
     limits.pocl = boost::contains(platform, "Portable Computing Language");

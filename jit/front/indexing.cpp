@@ -9,13 +9,14 @@
 namespace fusel::detail {
 namespace {
 
-term bounded(const term& indices, std::int64_t extent, index_mode mode, const char* caller) {
+term bounded(const term& indices, std::int64_t extent, index_mode mode, const char* caller,
+             bool counts_from_end = true) {
     if (!is_integer(indices.type()))
         fail<error>("{}: indices must be integers, not {}", caller, name_of(indices.type()));
     if (extent == 0 && mode != index_mode::raise && element_count(indices.shape()) != 0)
         fail<index_error>("{}: no index can be wrapped or clipped into an extent of 0", caller);
-    return make_node(prim::bound{extent, mode, mode == index_mode::raise}, index_type(extent),
-                     indices.shape(), {strong(indices)});
+    return make_node(prim::bound{extent, mode, mode == index_mode::raise, counts_from_end},
+                     index_type(extent), indices.shape(), {strong(indices)});
 }
 
 /// The shape that a gather along `axis` gives, and that a scatter runs over.
@@ -143,11 +144,9 @@ term ravel_multi_index(const term& points, const dims& shape, index_mode mode) {
     for (std::int64_t axis = 0; axis < std::ssize(shape); ++axis) {
         const std::array<any_subscript, 2> column{ellipsis, axis};
         const term coordinate = remap(points, slicing(points.shape(), column));
-        const term position = bounded(coordinate, shape[axis], mode, caller);
+        const term position = bounded(coordinate, shape[axis], mode, caller, false);
         flat = flat * shape[axis] + position;
         bad = bad | (position < literal_of(0, position.type()));
-        if (mode == index_mode::raise) // unlike an index, a coordinate does not count from the end
-            bad = bad | !checked_not_negative(coordinate, condition::no_negative_coordinate);
     }
     // A bad point must stay bad, so that the take or put it feeds skips it.
     return select(bad, count, flat);

@@ -15,7 +15,7 @@ term positions_in(const dims& shape) {
 }
 
 /// Word `which` of the two in the block of each position.
-term block_word(const term& positions, std::uint64_t seed, int which) {
+term block_word(const term& positions, const term& seed, int which) {
     return apply(op::philox, positions + positions + word_of(which), seed);
 }
 
@@ -46,8 +46,9 @@ term random_uniform(const dims& shape, std::uint64_t seed, dtype type) {
 term random_normal(const dims& shape, std::uint64_t seed, dtype type) {
     require_real_arithmetic(type, "normal");
     const term i = positions_in(shape);
-    const term radius = cast(block_word(i, seed, 0) | word_of(1), type) * literal_of(0x1p-64, type);
-    const term turn = block_word(i, seed, 1);
+    const term key = make_argument(seed); // one node, so that the two words share their block
+    const term radius = cast(block_word(i, key, 0) | word_of(1), type) * literal_of(0x1p-64, type);
+    const term turn = block_word(i, key, 1);
     return apply(op::box_muller, radius, fraction_of(type == dtype::f64 ? turn : cast(turn, dtype::u32)));
 }
 
@@ -61,10 +62,11 @@ term random_integers(const dims& shape, std::uint64_t seed, scalar low, scalar h
         fail<error>("integers: the range from {} up to {} does not fit {}", to_string(low), to_string(high),
                     name_of(type));
     const term i = positions_in(shape);
-    const term upper = block_word(i, seed, 1);
+    const term key = make_argument(seed);
+    const term upper = block_word(i, key, 1);
     // Only all of int64 has 2^64 values, which wraps to 0 here.
     const term count = make_argument(static_cast<std::uint64_t>(to_wide(high) - to_wide(low)));
-    const term below = apply(op::multiply_high, block_word(i, seed, 0), count);
+    const term below = apply(op::multiply_high, block_word(i, key, 0), count);
     const term carries = upper * count + below < below;
     const term offset = apply(op::multiply_high, upper, count) + cast(carries, dtype::u64);
     return cast(select(count == word_of(0), upper, offset) + static_cast<std::uint64_t>(to_wide(low)), type);

@@ -1,7 +1,7 @@
-// Segmented reduction: a scan that starts anew at each segment, read at the segments' ends. Its work is the
-// same whatever their lengths, and its order is fixed.
+// Segmented reduction. Each segment reduces its own values, but takes any whole block of them from a list of
+// totals, and so on up. Short segments then read their values once, and no long one is left to a single
+// thread.
 #include "front/complex.hpp"
-#include "front/search.hpp"
 #include "front/syntax.hpp"
 #include "ir/conditions.hpp"
 #include "ir/parts.hpp"
@@ -9,68 +9,99 @@
 
 #include <fusel/segments.hpp>
 
+#include <algorithm>
 #include <array>
-#include <vector>
+#include <bit>
 
 namespace fusel::detail {
 namespace {
 
-/// The values are scanned in blocks of this many, so that one pass over them is enough.
-constexpr std::int64_t segment_block = 1024;
+constexpr int block_bits = 8;
+constexpr std::int64_t block = 1 << block_bits;
 
-/// Running totals, and whether each has started anew.
-struct restarted {
-    term totals;
-    term restarts;
-};
+// Values are tables here, with a row for each entry.
 
-restarted scan_segments(op combine, const restarted& elements, prim::accumulate::form is,
-                        std::int64_t block) {
-    const dtype type = elements.totals.type();
-    const dims& shape = elements.totals.shape();
-    const restarted earlier{placeholder(0, type), placeholder(1, dtype::b8)};
-    const restarted later{placeholder(2, type), placeholder(3, dtype::b8)};
-    const std::array step{select(later.restarts, later.totals, apply(combine, earlier.totals, later.totals)),
-                          earlier.restarts | later.restarts};
-    const std::array start{make_constant(identity_of(combine, type)), make_constant(false)};
-    std::vector<term> carry;
-    if (block != 0)
-        for (const term& state : start)
-            carry.push_back(full(with_extent(shape, 0, ceil_div(shape[0], block)), state, state.type()));
-    const std::array inputs{elements.totals, broadcast_to(elements.restarts, shape, "segments")};
-    const std::vector<term> states =
-        make_accumulation({.chunk = block, .axes = 1, .is = is, .order = ordering::associative},
-                          {inputs, start, step, step, carry});
-    return {states[0], states[1]};
+/// Of `elements` (results, entries, columns), reduces the first of the entries: as many as `counts` says.
+term reduce_first(op combine, const term& elements, const term& counts, std::int64_t usual) {
+    const dims& shape = elements.shape();
+    const prim::accumulate how{.builtin = combine,
+                               .elements = 2,
+                               .axes = 2,
+                               .usual_count =
+                                   static_cast<std::uint8_t>(std::clamp<std::int64_t>(usual, 1, 255))};
+    return reshape(make_node(how, elements.type(), with_extent(shape, 1, 1),
+                             {elements, broadcast_to(reshape(counts, {shape[0], 1, 1}), shape, "segments")}),
+                   {shape[0], shape[2]});
 }
 
-/// A list, along the first axis of `like`.
-term as_column(const term& list, const term& like) {
-    return reshape(list, with_extent(ones_of_rank(like.shape().size()), 0, list.shape()[0]));
+/// Reduces the entries from each of `firsts` up to its end, but for `gap` of them from `gap_start` on.
+term reduce_ranges(op combine, const term& values, const term& firsts, const term& ends,
+                   const term& gap_start, const term& gap, std::int64_t usual) {
+    const auto for_each = [](const term& list) { return reshape(list, {list.shape()[0], 1, 1}); };
+    const dtype index = firsts.type();
+    const term plain = for_each(firsts) + make_iota(2 * block, 1, 3, index);
+    const term position = select(plain < for_each(gap_start), plain, plain + for_each(gap));
+    const term entries = gather(reshape(values, spliced(values.shape(), 0, 0, 1)),
+                                apply(op::minimum, position, values.shape()[0] - 1), 1, false);
+    return reduce_first(combine, entries, ends - firsts - gap, usual);
 }
 
-/// The totals from each of `firsts` to each of `lasts`. `heads` marks the firsts.
-term segment_totals(op combine, const term& values, const term& heads, const term& firsts,
-                    const term& lasts) {
-    using form = prim::accumulate::form;
+/// For each of `values`, the place of the first of `sorted` that is greater, or else the last place. It is a
+/// loop, so that the graph is as small for any length.
+term first_above(const term& sorted, const term& values) {
+    const std::int64_t last = sorted.shape()[0] - 1;
+    const dtype index = index_type(last + 1);
+    const dims shape{values.shape()[0], std::bit_width(static_cast<std::uint64_t>(last))};
+    const term one = literal_of(1, index);
+    const term halves = ((cast(term(last), index) >> make_iota(shape[1], 1, 2, index)) + one) >> one;
+    const std::array elements{broadcast_to(halves, shape, "segments"),
+                              broadcast_to(reshape(values, {shape[0], 1}), shape, "segments")};
+    const std::array start{literal_of(0, index)};
+    const term low = placeholder(0, index);
+    const term middle = low + placeholder(1, index);
+    const term found = reshape(gather(sorted, reshape(middle, 1), 0, false), {});
+    const std::array step{select(placeholder(2, values.type()) >= found, middle, low)};
+    const term lows =
+        make_accumulation({.axes = 2, .order = ordering::sequential}, {elements, start, step, step, {}})[0];
+    return apply(op::minimum, reshape(lows, shape[0]) + one, last);
+}
+
+/// The total of each whole block. Given the `offsets`, only of those that lie within one segment.
+term block_totals(op combine, const term& values, const term* offsets) {
+    const dims shape{values.shape()[0] / block, block, values.shape()[1]};
+    if (offsets == nullptr)
+        return reshape(make_node(prim::accumulate{.builtin = combine, .axes = 2}, values.type(),
+                                 with_extent(shape, 1, 1),
+                                 {reshape(slice_along(values, 0, 0, shape[0] * block), shape)}),
+                       {shape[0], shape[2]});
+    const dtype index = index_type(values.shape()[0]);
+    const term size = literal_of(block, index);
+    const term starts = make_iota(shape[0], 0, 1, index) * size;
+    const term next = first_above(*offsets, starts);
+    const term is_within = gather(*offsets, next, 0, false) >= starts + size;
+    const term entries = gather(reshape(values, spliced(values.shape(), 0, 0, 1)),
+                                reshape(starts, {shape[0], 1, 1}) + make_iota(block, 1, 3, index), 1, false);
+    return reduce_first(combine, entries, select(is_within, size, literal_of(0, index)), 1);
+}
+
+/// `offsets`, if given, are those of the segments.
+term segment_totals(op combine, const term& values, const term& firsts, const term& ends,
+                    const term* offsets) {
+    const dtype index = firsts.type();
     const std::int64_t length = values.shape()[0];
-    const std::int64_t block = length > segment_block ? segment_block : 0;
-    const restarted within =
-        scan_segments(combine, {values, as_column(heads, values)}, form::inclusive_scan, block);
-    const auto read = [&](const term& from, const term& at) {
-        return gather(from, as_column(at, values), 0, false);
-    };
-    if (block == 0)
-        return read(within.totals, lasts);
-
-    const term size = literal_of(block, lasts.type());
-    const term blocks = make_iota(ceil_div(length, block), 0, 1, lasts.type());
-    const term ends = apply(op::minimum, blocks * size + (block - 1), length - 1);
-    const restarted carried = scan_segments(combine, {read(within.totals, ends), read(within.restarts, ends)},
-                                            form::exclusive_scan, 0);
-    const term tails = read(within.totals, lasts);
-    return select(as_column(firsts >= lasts / size * size, values), tails,
-                  apply(combine, read(carried.totals, lasts / size), tails));
+    const std::int64_t usual = ceil_div(length, firsts.shape()[0]);
+    if (length <= 2 * block)
+        return reduce_ranges(combine, values, firsts, ends, ends,
+                             full(ends.shape(), literal_of(0, index), index), usual);
+    const term bits = literal_of(block_bits, index);
+    const term size = literal_of(block, index);
+    const term first_block = (firsts + literal_of(block - 1, index)) >> bits;
+    const term end_block = apply(op::maximum, ends >> bits, first_block);
+    const term totals = block_totals(combine, values, 2 * usual < block ? offsets : nullptr);
+    return apply(combine,
+                 reduce_ranges(combine, values, firsts, ends, first_block * size,
+                               (end_block - first_block) * size, usual),
+                 segment_totals(combine, totals, first_block, end_block, nullptr));
 }
 
 } // namespace
@@ -103,15 +134,16 @@ term reduce_segments(op combine, const term& values, const term& offsets, const 
     const term valid = (starts >= literal_of(0, starts.type())) & (ends >= starts) & (length >= ends);
     const term filled = checked(valid, condition::rising_offsets) & (starts < ends);
     if (length == 0)
-        return select(as_column(filled, values), nothing, nothing);
+        return select(reshape(filled, with_extent(ones_of_rank(values.shape().size()), 0, count)), nothing,
+                      nothing);
 
     const dtype index = index_type(length);
-    const term firsts = select(filled, cast(starts, index), literal_of(-1, index));
-    const term lasts = select(filled, cast(ends, index) - literal_of(1, index), literal_of(0, index));
-    const term heads = make_node(
-        prim::scatter{prim::scatter::flat, update::replace, true, false}, dtype::b8, length,
-        {full(length, make_constant(false), dtype::b8), firsts, full(count, make_constant(true), dtype::b8)});
-    return select(as_column(filled, values), segment_totals(combine, values, heads, firsts, lasts), nothing);
+    const auto if_filled = [&](const term& place) {
+        return select(filled, cast(place, index), literal_of(0, index));
+    };
+    const term table = reshape(values, {length, element_count(values.shape()) / length});
+    return reshape(segment_totals(combine, table, if_filled(starts), if_filled(ends), &offsets),
+                   nothing.shape());
 }
 
 term csr_matvec(const term& data, const term& indices, const term& offsets, const term& x) {
@@ -120,9 +152,14 @@ term csr_matvec(const term& data, const term& indices, const term& offsets, cons
                           data.shape(), indices.shape(), x.shape());
     if (!is_integer(indices.type()))
         fail<error>("csr_matvec: indices must be integers, not {}", name_of(indices.type()));
-    // take alone would count a negative column from the end.
-    const term columns = indices * checked_not_negative(indices, condition::no_negative_column);
-    return reduce_segments(op::add, data * take(x, columns, {}), offsets, "csr_matvec");
+    const std::int64_t width = x.shape()[0];
+    const prim::bound within{
+        .extent = width, .mode = index_mode::raise, .reports = true, .counts_from_end = false};
+    const term entries =
+        width == 0 || indices.shape()[0] == 0
+            ? take(x, indices, {})
+            : gather(x, make_node(within, index_type(width), indices.shape(), {indices}), 0, true);
+    return reduce_segments(op::add, data * entries, offsets, "csr_matvec");
 }
 
 } // namespace fusel::detail

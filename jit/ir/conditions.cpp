@@ -18,19 +18,14 @@ term checked(const term& holds, condition which, const term& culprit) {
     const term zero = make_constant(std::int64_t{0});
     const term index =
         select(holds, zero, apply(op::add, cast(culprit, dtype::i64), make_constant(extent_of(which))));
-    const term position =
-        make_node(prim::bound{extent_of(which), index_mode::raise, true}, dtype::i64, index.shape(), {index});
+    const term position = make_node(prim::bound{extent_of(which), index_mode::raise, true, false}, dtype::i64,
+                                    index.shape(), {index});
     return apply(op::equal, position, zero);
 }
 
 term checked(const term& holds, condition which) {
     const std::int64_t count = element_count(holds.shape());
     return checked(holds, which, reshape(make_iota(count, 0, 1, index_type(count)), holds.shape()));
-}
-
-term checked_not_negative(const term& integers, condition which) {
-    return checked(apply(op::greater_equal, integers, make_constant(false)), which,
-                   apply(op::negative, cast(integers, dtype::i64)));
 }
 
 void throw_if_condition(std::int64_t extent, std::int64_t index) {
@@ -41,10 +36,6 @@ void throw_if_condition(std::int64_t extent, std::int64_t index) {
         fail<index_error>("histogram: edge {} is NaN, or less than the one before it", culprit);
     case extent_of(rising_offsets):
         fail<index_error>("the offsets of segment {} decrease, or lie outside the values", culprit);
-    case extent_of(no_negative_column):
-        fail<index_error>("csr_matvec: the column index -{} is negative", culprit);
-    case extent_of(no_negative_coordinate):
-        fail<index_error>("ravel_multi_index: the coordinate -{} is negative", culprit);
     case extent_of(number_for_nanargmin):
         fail<index_error>("nanargmin: all the elements for result {} are NaN", culprit);
     case extent_of(number_for_nanargmax):

@@ -11,8 +11,6 @@ namespace fusel::detail {
 enum class condition : std::uint8_t {
     rising_edges,
     rising_offsets,
-    no_negative_column,
-    no_negative_coordinate,
     number_for_nanargmin,
     number_for_nanargmax,
 };
@@ -22,8 +20,6 @@ enum class condition : std::uint8_t {
 term checked(const term& holds, condition which, const term& culprit);
 /// The culprit is the row-major place.
 term checked(const term& holds, condition which);
-/// Checks that no integer is negative. The culprit is the size of one that is.
-term checked_not_negative(const term& integers, condition which);
 
 /// Throws index_error if the fault that a kernel recorded is a broken condition.
 void throw_if_condition(std::int64_t extent, std::int64_t index);

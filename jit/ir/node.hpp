@@ -88,8 +88,9 @@ struct reshape {};
 struct bound {
     std::int64_t extent;
     index_mode mode;
-    bool reports; ///< records a bad index on the device
-    std::array<char, 6> unused{};
+    bool reports;                ///< records a bad index on the device
+    bool counts_from_end = true; ///< in raise mode, a negative index does
+    std::array<char, 5> unused{};
 };
 
 /// (value, extent, index): is `value`, and records `index` as bad wherever `extent` is not negative.
@@ -133,7 +134,9 @@ struct accumulate {
     bool reproducible = false;
     /// A scan in parts with no carries: the parts pass their totals on while they run.
     bool chained = false;
-    char unused = 0;
+    /// If not 0, a reduction over one axis ends early, after about this many elements. Its last element is
+    /// the same along the axis, and says how many count.
+    std::uint8_t usual_count = 0;
 
     [[nodiscard]] bool traced() const { return builtin == op::first_snippet; }
     [[nodiscard]] bool is_scan() const { return is != form::reduce; }

@@ -1,6 +1,7 @@
 // Recognises the products that a BLAS can compute.
 #pragma once
 
+#include "ir/profile.hpp"
 #include "kernel/pairing.hpp"
 
 #include <optional>

@@ -110,6 +110,10 @@ bool kernel::is_ordered() const {
                                [&](value_id id) { return loop_at(id).how.order == ordering::associative; });
 }
 
+const loop* kernel::bounded_pass() const {
+    return !passes.empty() && loop_at(passes[0]).count ? &loop_at(passes[0]) : nullptr;
+}
+
 const loop* kernel::chained_scan() const {
     return !scans.empty() && loop_at(scans[0]).how.chained ? &loop_at(scans[0]) : nullptr;
 }

@@ -104,6 +104,8 @@ struct loop {
     prim::accumulate how;
     variable_list variables; ///< slowest first
     value_list elements{}, start{}, step{}, merge{}, carry{};
+    /// The trips of a *bounded* loop. The extent of its variable is then only their usual number.
+    std::optional<value_id> count{};
     std::optional<std::int64_t> chain_table{}; ///< the buffer of a chained scan
     value_id self = 0;
     std::vector<const node*> states{}; ///< the nodes, `source` and its siblings, that are read from it
@@ -171,6 +173,8 @@ struct kernel {
     [[nodiscard]] std::vector<value_list> rounds() const;
     /// Some pass does not commute, so lanes and threads combine strictly left to right.
     [[nodiscard]] bool is_ordered() const;
+    /// The pass, if it is bounded. There is then no other.
+    [[nodiscard]] const loop* bounded_pass() const;
     /// The first of `scans`, if they are chained.
     [[nodiscard]] const loop* chained_scan() const;
     /// The length of the table of such a scan: a counter, and at most two words for each state of each tile.

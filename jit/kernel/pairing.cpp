@@ -1,5 +1,6 @@
 #include "kernel/pairing.hpp"
 
+#include "ir/shapes.hpp"
 #include "kernel/work.hpp"
 
 #include <algorithm>
@@ -43,6 +44,33 @@ bool separate_operands(const kernel& k, const value_list& loops, pairing& p) {
     };
     return separates && cost <= most_cost_of_pair && p.left.size() + p.right.size() <= most_paired_operands &&
            has_matrix(p.left, p.row) && has_matrix(p.right, p.column);
+}
+
+std::optional<pairing> find_pairing(const kernel& k, const value_list& loops,
+                                    const variable_list& candidates) {
+    if (k.points(set_of(k.loop_at(loops[0]).variables)) < least_depth)
+        return std::nullopt;
+    // Skinnier products would leave most of a tile empty, and run well as plain reductions.
+    constexpr std::int64_t least_columns = 16;
+    constexpr std::int64_t least_rows = 4;
+    const auto filling = [&](variable v) { // of tiles, by long rows
+        return std::min<std::int64_t>(k.extent(v), 128) * k.extent(v) / round_up(k.extent(v), 64);
+    };
+    std::optional<pairing> best;
+    for (const variable column : candidates) {
+        if (column == k.part || k.extent(column) < least_columns)
+            continue;
+        for (const variable row : candidates) {
+            pairing p{row, column};
+            const bool is_better = !best || (best->column == column ? filling(row) > filling(best->row)
+                                                                    : std::min(k.extent(row), least_columns) >
+                                                                          k.extent(best->row));
+            if (row != column && row != k.part && k.extent(row) >= least_rows && is_better &&
+                separate_operands(k, loops, p))
+                best = std::move(p);
+        }
+    }
+    return best;
 }
 
 /// Compares values, one of which has its row and column exchanged.
@@ -92,37 +120,16 @@ bool is_symmetric(const kernel& k, const pairing& paired) {
                                [&](value_id id) { return compare.reflects(id, id); });
 }
 
-std::optional<pairing> find_pairing(const kernel& k, const value_list& loops, const variable_list& candidates,
-                                    const device_profile& profile) {
-    if (k.points(set_of(k.loop_at(loops[0]).variables)) < least_depth)
-        return std::nullopt;
-    // Skinnier products would leave most of a tile empty, and run well as plain reductions.
-    const std::int64_t least_columns = profile.gpu && profile.max_group > 64 ? 32 : 16;
-    constexpr std::int64_t least_rows = 4;
-    std::optional<pairing> best;
-    std::int64_t best_area = 0;
-    for (const variable column : candidates) {
-        for (const variable row : candidates) {
-            constexpr std::int64_t ample = 32;
-            const std::int64_t area = std::min(k.extent(row), ample) * std::min(k.extent(column), ample);
-            pairing p{row, column};
-            if (row != column && row != k.part && column != k.part && k.extent(row) >= least_rows &&
-                k.extent(column) >= least_columns && area > best_area && separate_operands(k, loops, p)) {
-                best = std::move(p);
-                best_area = area;
-            }
-        }
-    }
-    return best;
-}
-
-std::optional<pairing> pairing_of_passes(const kernel& k, const variable_list& outer,
-                                         const device_profile& profile) {
-    const auto is_reproducible = [](const loop& l) { return l.how.reproducible; };
+std::optional<pairing> pairing_of_passes(const kernel& k, variable_list outer) {
+    const auto is_exacting = [](const loop& l) { return l.how.reproducible || l.count; };
     if (k.stores_inside || outer.size() < 2 || k.stores[0].scatters || k.stores.back().in_pass ||
-        k.rounds().size() != 1 || std::ranges::any_of(k.loops, is_reproducible))
+        k.rounds().size() != 1 || std::ranges::any_of(k.loops, is_exacting))
         return std::nullopt;
-    return find_pairing(k, k.rounds()[0], outer, profile);
+    std::ranges::stable_sort(outer, {}, [&](variable v) {
+        const std::int64_t stride = std::abs(k.stores[0].at.coefficient(v));
+        return stride == 0 || stride >= 16;
+    });
+    return find_pairing(k, k.rounds()[0], outer);
 }
 
 } // namespace fusel::detail

@@ -18,14 +18,14 @@ int operations_of(const kernel& k, const value& v) {
     const dtype from = k.values[v.operands.back()].type;
     switch (const auto operation = static_cast<op>(v.immediate)) {
     case op::philox: return 100;
-    case op::pow:
+    case op::pow: return 80;
     case op::box_muller: return 50;
-    case op::scalar_power: return 6;
+    case op::scalar_power: return 36; // the exponent may or may not be one of the quick ones
     case op::cast: return is_floating(from) && is_integer(v.type) ? 5 : 1;
     case op::rsqrt:
     case op::sqrt:
-    case op::true_divide: return 8;
-    default: return is_long(operation, from) ? 20 : operation == op::quotient ? 8 : 1;
+    case op::true_divide: return 10;
+    default: return is_long(operation, from) ? 20 : operation == op::quotient ? 10 : 1;
     }
 }
 

@@ -277,4 +277,9 @@ val within(const val& index, const val& end) {
     return reinterpret(index, type, index->width) < convert(end, type);
 }
 
+val outside(const val& index, const val& end) {
+    const dtype type = make_dtype({category::unsigned_integer, size_of(index->type)});
+    return reinterpret(index, type, index->width) >= convert(end, type);
+}
+
 } // namespace fusel::detail::loops

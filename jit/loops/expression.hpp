@@ -177,5 +177,6 @@ FUSEL_INFIX(min, least)             FUSEL_INFIX(max, greatest)
 
     /// Whether 0 <= index < end, in one comparison.
     val within(const val& index, const val& end);
+val outside(const val& index, const val& end);
 
 } // namespace fusel::detail::loops

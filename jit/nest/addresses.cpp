@@ -82,6 +82,8 @@ void prefetch(frame& f, std::int64_t buffer, const affine& at, dtype type) {
     if (ahead == all.end())
         return;
     const val array = f.parameters.buffer(buffer, type);
+    if (ahead->later)
+        return f.out.run(builtin::prefetch, {array[locate(f, *ahead->later, buffer).at(f, 0)]});
     const address a = locate(f, at, buffer);
     const val distance = f.parameters.number("ahead", ahead->distance, {buffer});
     if (!f.profile.gpu) {

@@ -38,6 +38,7 @@ struct context {
     lane_set lanes{};
     int op_width = 1; ///< of the placeholders
     val slot{};       ///< of this unit in its strip
+    val failed{};     ///< if set, terms may use reciprocal roots, and mark here where that was wrong
 };
 
 /// This thread's place in its work-group.
@@ -46,6 +47,13 @@ struct seat {
     val row = 0;    ///< its team's number in the group
     val live = 1;   ///< false in a thread that has no point, and is there only for the barriers
     val ticket{};   ///< the number of the group's tile in a chained scan
+};
+
+/// Where the threads of a group leave their records.
+struct waiting_record {
+    step::exchange of;
+    val values;
+    val starts; ///< of each thread's in the buffer; -1 if it has left none
 };
 
 class frame {
@@ -66,6 +74,7 @@ public:
     loops::builder out;
     context here;
     seat thread;
+    std::vector<waiting_record> records;
 
     // As the builder's, but `here` is restored afterwards.
     void scoped(const action& body);

@@ -30,11 +30,11 @@ void take_seat(frame& f) {
 /// nothing.
 val limited(frame& f, const val& item, const val& count) {
     val own = f.out.let("item", item);
-    if (f.team > 1) {
-        f.thread.live = own < count;
-        return f.out.let("item", min(own, count - 1));
+    if (f.team > 1 || f.s.has<step::exchange>()) {
+        f.thread.live = f.thread.live && within(own, count);
+        return f.out.let("item", min(f.team > 1 ? own : max(own, 0), count - 1));
     }
-    f.when(equal(within(own, count), 0), [&] { f.out.add(loops::statement::kind::leave); });
+    f.when(outside(own, count), [&] { f.out.add(loops::statement::kind::leave); });
     return own;
 }
 

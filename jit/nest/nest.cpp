@@ -4,6 +4,7 @@
 #include "kernel/formula.hpp"
 #include "nest/grid.hpp"
 #include "nest/products.hpp"
+#include "nest/records.hpp"
 #include "nest/scans.hpp"
 #include "nest/stores.hpp"
 #include "nest/values.hpp"
@@ -28,14 +29,16 @@ void store_along_rows(frame& f, const inner_loops& inner, std::span<const local_
         if (!carries.empty() && f.team > 1 && f.k.chained_scan() == nullptr)
             f.barrier();
     };
-    inner.for_each_trip(trip, ending_blocks(f, inner, carries), !carries.empty());
+    inner.for_each_trip({}, trip, ending_blocks(f, inner, carries), !carries.empty());
 }
 
-void run_point(frame& f, const inner_loops& inner) {
+void run_point(frame& f, inner_loops inner) {
     if (f.s.has<step::hold>())
         bind_unit(f, f.thread.member);
-    for (const value_list& round : f.k.rounds())
+    for (const value_list& round : f.k.rounds()) {
         run_passes(f, inner, round);
+        inner.backwards = f.s.has<step::alternate>() && !inner.backwards;
+    }
     if (f.s.has<step::privatise>())
         return with_bins(f, [&](std::span<const local_bins> bins) { store_along_rows(f, inner, bins); });
     if (f.k.stores_inside)
@@ -65,7 +68,9 @@ loop_nest build_nest(kernel k, const schedule& s, const device_profile& profile,
     if (s.has<step::multiply>())
         (profile.gpu ? nest::multiply_on_gpu : nest::multiply_on_cpu)(f, place.origins);
     else
-        for_each_point(f, place, [&](const nest::inner_loops& inner) { nest::run_point(f, inner); });
+        with_records(f, [&] {
+            for_each_point(f, place, [&](const nest::inner_loops& inner) { nest::run_point(f, inner); });
+        });
     return {{std::move(formulas), s.group, f.parameters.sorted(), f.out.finish()}, place.groups};
 }
 

@@ -108,6 +108,13 @@ accumulator begin_accumulator(frame& f, const inner_loops& inner, const loop& l,
 
 void accumulate(frame& f, const accumulator& a, const value_list& elements) {
     const loop& l = *a.of;
+    if (l.count && f.width_of(*l.count) > 1) { // some lanes have ended
+        const val going = convert(value_of(f, l.variables[0]) < value_of(f, *l.count), dtype::b8);
+        vals next = combine(f, l.step, a.states, values_of(f, elements, a.width));
+        for (std::size_t i = 0; i < next.size(); ++i)
+            next[i] = select(going, next[i], a.states[i]);
+        return f.out.assign(a.states, next);
+    }
     const value_list factors = factors_of(f.k.values[elements[0]]);
     if (f.math != math_mode::strict && f.profile.has_fma && l.is_floating_sum() && l.step == l.merge &&
         !factors.empty() && !l.variables.empty() && (!has_lanes(f, l) || f.here.lanes.is_full())) {
@@ -133,10 +140,11 @@ void end_block(frame& f, const accumulator& a) {
     f.out.assign(a.total, sum);
 }
 
-action ending_blocks(frame& f, const inner_loops& inner, const std::vector<accumulator>& all) {
+block_runner ending_blocks(frame& f, const inner_loops& inner, const std::vector<accumulator>& all) {
     if (std::ranges::none_of(all, &val::is_set, &accumulator::total))
         return {};
-    return [&] {
+    return [&](const block_of_trips& trips) {
+        f.s.has<step::reciprocal_roots>() ? run_with_roots(f, all, trips) : trips(std::nullopt);
         inner.for_strip([&] {
             for (const accumulator& a : all)
                 end_block(f, a.at(f.here.slot));
@@ -150,21 +158,24 @@ void run_nested(frame& f, const loop& l) {
         return publish(f, l, values_of(f, l.start, width));
     hoist(f, f.k.values[l.self].operands);
     const auto trips = static_cast<std::int64_t>(f.k.points(set_of(l.variables)));
-    const bool is_short = l.variables.empty() || (f.specialised && trips <= small_extent);
+    const bool is_short = l.variables.empty() || (f.specialised && trips <= small_extent && !l.count);
     const inner_loops alone(f);
     const std::vector a{begin_accumulator(f, alone, l, width, !is_short)};
     const action add = [&] { accumulate(f, a[0], l.elements); };
     if (l.variables.empty())
         add();
     else
-        for_units(f, {l.variables, 0, f.size("trips", trips, {l.self}), 1, false, is_short}, add,
-                  ending_blocks(f, alone, a));
+        for_units(
+            f,
+            {l.variables, 0, l.count ? trips_of(f, l) : f.size("trips", trips, {l.self}), 1, false, is_short},
+            add, ending_blocks(f, alone, a));
     publish(f, l, named(f, stem_of(l), a[0].results()));
 }
 
 void run_passes(frame& f, const inner_loops& inner, const value_list& passes) {
     const bool is_short =
-        f.s.has<step::hold>() || (f.specialised && f.k.points(set_of(f.k.inner)) <= small_extent);
+        f.s.has<step::hold>() ||
+        (f.specialised && f.k.points(set_of(f.k.inner)) <= small_extent && f.k.bounded_pass() == nullptr);
     std::vector<accumulator> all;
     value_list elements;
     for (const value_id id : passes) {
@@ -183,8 +194,9 @@ void run_passes(frame& f, const inner_loops& inner, const value_list& passes) {
         if (!stores.empty())
             f.when(f.thread.live, [&] { write_stores(f, stores); });
     };
-    inner.for_each_trip([&] { for_each_region(f, elements, stores_of(f.k, true), add_all); },
-                        ending_blocks(f, inner, all));
+    inner.for_each_trip(
+        elements, [&] { for_each_region(f, elements, stores_of(f.k, true), add_all); },
+        ending_blocks(f, inner, all));
 
     for (accumulator& a : all) {
         if (a.total.is_set())

@@ -42,8 +42,11 @@ accumulator begin_accumulator(frame& f, const inner_loops& inner, const loop& l,
 void accumulate(frame& f, const accumulator& a, const value_list& elements);
 /// Carries a compensated sum's block to its total.
 void end_block(frame& f, const accumulator& a);
-/// What to do between the blocks of the inner loop: nothing, if no sum is compensated.
-action ending_blocks(frame& f, const inner_loops& inner, const std::vector<accumulator>& all);
+/// Ends each block of the inner loop; empty if no sum is compensated.
+block_runner ending_blocks(frame& f, const inner_loops& inner, const std::vector<accumulator>& all);
+
+/// Runs a block of trips in which the terms of `all` may use `divide_by_root`.
+void run_with_roots(frame& f, const std::vector<accumulator>& all, const block_of_trips& trips);
 
 /// A loop that one thread runs where its value is needed.
 void run_nested(frame& f, const loop& l);

@@ -1,6 +1,7 @@
 // Division by a power of a square root, as in the forces and potentials between pairs of points. One
 // reciprocal root and a few products replace a root and a division, which are the slowest instructions of
 // such a loop.
+#include "nest/reductions.hpp"
 #include "nest/values.hpp"
 
 #include <algorithm>
@@ -66,42 +67,65 @@ bool only_scales_terms(const kernel& k, value_id factor) {
     return std::ranges::none_of(k.roots(), is_scaled);
 }
 
+std::optional<power_of_root> root_in_divisor(const frame& f, value_id id) {
+    const value& v = f.k.values[id];
+    if (f.math == math_mode::strict || !is_floating(v.type) || !(v.is(op::quotient) || v.is(op::true_divide)))
+        return std::nullopt;
+    const std::optional<power_of_root> divisor = as_power_of_root(f.k, v.operands[1]);
+    // A double's division and root are correctly rounded, and a program may rely on x / sqrt(x * x) being 1.
+    const bool suits = divisor && (v.type != dtype::f64 || divisor->power == highest_power) &&
+                       f.k.values[divisor->radicand].depends == v.depends && only_scales_terms(f.k, id);
+    return suits ? divisor : std::nullopt;
+}
+
 } // namespace
 
-val divide_by_root(frame& f, value_id id) {
-    const value& v = f.k.values[id];
-    if (!f.s.has<step::reciprocal_roots>() || f.math == math_mode::strict || !is_floating(v.type) ||
-        !(v.is(op::quotient) || v.is(op::true_divide)))
-        return {};
-    const std::optional<power_of_root> divisor = as_power_of_root(f.k, v.operands[1]);
-    if (!divisor || f.k.values[divisor->radicand].depends != v.depends || !only_scales_terms(f.k, id))
-        return {};
-    // A double's division and root are correctly rounded, and a program may rely on x / sqrt(x * x) being 1.
-    const bool is_double = v.type == dtype::f64;
-    if (is_double && divisor->power < highest_power)
-        return {};
+// A test in each trip would keep the trips apart, so a block that met an extreme value is run again.
+void run_with_roots(frame& f, const std::vector<accumulator>& all, const block_of_trips& trips) {
+    const auto is_quotient = [&](value_id id) { return root_in_divisor(f, id).has_value(); };
+    const auto is_pass = [&](const accumulator& a) {
+        return std::ranges::count(f.k.passes, a.of->self) != 0;
+    };
+    if (!is_pass(all[0]) || std::ranges::none_of(f.k.cone(f.k.roots()), is_quotient))
+        return trips(std::nullopt);
+    std::vector<vals> before;
+    before.reserve(all.size());
+    for (const accumulator& a : all)
+        before.push_back(named(f, "before", a.states));
+    const val failed = f.here.failed = f.out.variable("failed", convert(val(0), dtype::u32));
+    trips(std::nullopt);
+    f.here.failed = {};
+    f.when(failed >> 30, [&] {
+        for (std::size_t i = 0; i < all.size(); ++i)
+            f.out.assign(all[i].states, before[i]);
+        trips(1);
+    });
+}
 
+val divide_by_root(frame& f, value_id id) {
+    const std::optional<power_of_root> divisor =
+        f.here.failed.is_set() ? root_in_divisor(f, id) : std::nullopt;
+    if (!divisor)
+        return {};
+    const value& v = f.k.values[id];
     const int width = f.width_of(id);
-    const val dividend = value_of(f, v.operands[0]);
     const val radicand = value_of(f, divisor->radicand);
     const val root = f.out.let("rsqrt", call(builtin::reciprocal_root, v.type, width, {radicand}));
     val power = root;
     for (int factors = 1; factors < divisor->power; ++factors)
         power = power * root;
-    val result = f.out.variable("quotient", dividend * power);
 
-    // Outside the middle half of the exponents the divisor may be zero, infinite or subnormal, so it is
-    // computed as written.
+    // Outside the middle half of the exponents the divisor may be zero, infinite or subnormal. That sets one
+    // of the two highest bits here.
+    const bool is_double = v.type == dtype::f64;
     const val upper_word = is_double ? convert(reinterpret(radicand, dtype::u64, width) >> 32, dtype::u32)
                                      : reinterpret(radicand, dtype::u32, width);
-    const val extreme = f.out.let(
-        "extreme",
-        reinterpret(upper_word - (is_double ? 0x1ff00000 : 0x1f800000), dtype::i32, width) & ~0x3fffffff);
-    f.when(call(builtin::any_lane, dtype::i32, 1, {extreme}), [&] {
-        const val as_written = loops::apply(op::quotient, v.type, {dividend, value_of(f, v.operands[1])});
-        f.out.assign(result, select(unequal(extreme, 0), as_written, result));
-    });
-    return result;
+    const val exponents = f.out.let("exponent", upper_word - (is_double ? 0x1ff00000 : 0x1f800000));
+    val marks = f.here.failed;
+    for (int lane = 0; lane < width; ++lane)
+        marks = marks | lanes_of(exponents, lane);
+    f.out.assign(f.here.failed, marks);
+    return value_of(f, v.operands[0]) * power;
 }
 
 } // namespace fusel::detail::nest

@@ -3,6 +3,7 @@
 
 #include "ir/op_table.hpp"
 #include "nest/addresses.hpp"
+#include "nest/records.hpp"
 #include "nest/values.hpp"
 
 #include <algorithm>
@@ -22,6 +23,8 @@ public:
             pending_.push_back(
                 {&s, value, wanted, locate(f_, bins_.empty() ? s.at : affine{0, s.at.terms}, s.buffer)});
         }
+        if (!lanes_.count.is_set())
+            leave_records();
         for (const pending_store& each : pending_)
             write(each);
     }
@@ -33,6 +36,18 @@ private:
         val wanted;
         address a;
     };
+
+    void leave_records() {
+        for (const waiting_record& record : f_.records) {
+            vals values;
+            for (const std::size_t field : record.of.fields) {
+                values.push_back(pending_[field].value);
+                pending_[field].of = nullptr;
+            }
+            leave_record(f_, record, pending_[record.of.fields[0]].a.at(f_, 0), values);
+        }
+        std::erase_if(pending_, [](const pending_store& p) { return p.of == nullptr; });
+    }
 
     val element(const pending_store& p, int lane, std::int64_t further = 0) {
         return f_.parameters.buffer(p.of->buffer, p.value->type)[p.a.at(f_, lane) + further];

@@ -93,12 +93,14 @@ void with_unit(frame& f, const val& unit, const action& body) {
         [&] { bind_unit(f, own), body(); }, [&] { f.bind(partial_unit(f, own)), body(); });
 }
 
-void for_units(frame& f, const unit_range& range, const action& body, const action& after_block) {
+void for_units(frame& f, const unit_range& range, const action& body, const block_runner& run_block) {
     // With one row, the partial unit can only be the last, so the loop proper needs no test for it.
     const bool peeled = range.variables.size() == 1 && range.with_lanes && has_peeled_unit(f);
     const val whole = peeled ? f.out.let("whole", f.extent(f.lanes.over) / f.lanes.width) : val{};
     const val stop = f.out.let("stop", peeled ? f.loop_end(range.last, whole) : range.last);
     const auto trip = [&](val rest) {
+        if (range.backwards)
+            rest = f.out.let("u", stop - 1 - rest);
         val unit;
         for (auto v = range.variables.rbegin(); v != range.variables.rend(); ++v) {
             const bool has_lanes = range.with_lanes && *v == f.lanes.over;
@@ -116,17 +118,25 @@ void for_units(frame& f, const unit_range& range, const action& body, const acti
     };
     const auto* pipeline = f.s.find<step::pipeline>();
     const int unroll = range.is_short ? loops::wholly : pipeline ? pipeline->trips : loops::as_driver_likes;
-    if (const int block = block_trips(f) * range.step; after_block)
+    if (const int block = block_trips(f) * range.step; run_block)
         f.loop("block", f.index, {range.first, stop, block, 1}, [&](const val& first) {
-            f.loop("u", f.index,
-                   {first, f.out.let("end", f.loop_end(first + block, stop)), range.step, unroll}, trip);
-            after_block();
+            const val end = f.out.let("end", f.loop_end(first + block, stop));
+            run_block([&](std::optional<int> unrolling) {
+                f.loop("u", f.index, {first, end, range.step, unrolling.value_or(unroll)}, trip);
+            });
         });
     else
         f.loop("u", f.index, {range.first, stop, range.step, unroll}, trip);
     if (peeled)
         f.when(whole < range.last && whole >= range.first && equal((whole - range.first) % range.step, 0),
                [&] { f.bind(partial_unit(f, whole)), body(); });
+}
+
+val trips_of(frame& f, const loop& l) {
+    val most = value_of(f, l.count.value_or(0));
+    for (int half = most->width / 2; half > 0; half /= 2)
+        most = f.out.let("most", max(lanes_of(most, 0, half), lanes_of(most, half, half)));
+    return convert(most, f.index);
 }
 
 unit_range inner_loops::share(bool in_step) const {
@@ -138,6 +148,11 @@ unit_range inner_loops::share(bool in_step) const {
     unit_range range{k.inner, member, f_.size("units", total, {-1}), f_.team, f_.along};
     range.is_short =
         k.part == no_variable && f_.team == 1 && f_.specialised && total <= small_extent && !f_.along;
+    if (const loop* bounded = k.bounded_pass()) {
+        range.last = trips_of(f_, *bounded);
+        range.is_short = false;
+    }
+    range.backwards = backwards;
     val begin = 0;
     if (k.part != no_variable) {
         const val span =
@@ -158,7 +173,8 @@ unit_range inner_loops::share(bool in_step) const {
     return range;
 }
 
-void inner_loops::for_each_trip(const action& body, const action& after_block, bool in_step) const {
+void inner_loops::for_each_trip(const value_list& needed, const action& body, const block_runner& run_block,
+                                bool in_step) const {
     if (f_.s.has<step::hold>())
         return body();
     if (f_.k.chained_scan() != nullptr) { // a part is one trip
@@ -166,8 +182,16 @@ void inner_loops::for_each_trip(const action& body, const action& after_block, b
         return body();
     }
     const unit_range range = share(in_step && f_.team > 1);
-    for_units(
-        f_, range, [&] { for_strip(body); }, range.is_short ? action{} : after_block);
+    const auto trip = [&] {
+        if (strip_) {
+            hoist(f_, needed);
+            for (const step::prefetch& each : f_.s.all<step::prefetch>())
+                for (const affine::summand& term : each.later.value_or(affine{}).terms)
+                    hoist(f_, {term.atom});
+        }
+        for_strip(body);
+    };
+    for_units(f_, range, trip, range.is_short ? block_runner{} : run_block);
 }
 
 void inner_loops::for_strip(const action& body) const {

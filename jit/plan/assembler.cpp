@@ -33,7 +33,7 @@ destination assembler::add_temporary(dtype type, const dims& shape, std::string_
     return {buffers_ + std::ssize(plan_.intermediates) - 1, 0, row_major_strides(shape), 0};
 }
 
-bool assembler::add_launch(const kernel& k, const schedule& s, launch facts) {
+std::optional<loops::function> assembler::add_launch(const kernel& k, const schedule& s, launch facts) {
     loop_nest nest = build_nest(k, s, profile_, generated_.math);
     remove_unused(nest.code);
     outline_helpers(nest.code, profile_.gpu ? 48 : 16);
@@ -43,7 +43,7 @@ bool assembler::add_launch(const kernel& k, const schedule& s, launch facts) {
         facts.arguments.push_back(argument);
     }
     if (bytes > profile_.argument_bytes || std::ssize(facts.arguments) > profile_.most_arguments())
-        return false;
+        return std::nullopt;
 
     const auto [head, rest] = print_kernel(nest.code, functions_);
     const auto [entry, is_new] = kernel_numbers_.try_emplace(head + rest, kernel_numbers_.size());
@@ -66,7 +66,7 @@ bool assembler::add_launch(const kernel& k, const schedule& s, launch facts) {
         });
     facts.summary = facts.gemm ? "CLBlast's gemm runs in its place" : describe(k, s);
     plan_.launches.push_back(std::move(facts));
-    return true;
+    return std::move(nest.code);
 }
 
 std::size_t assembler::add_program(const program_source& source) {

@@ -16,9 +16,9 @@ public:
 
     /// A new row-major buffer.
     destination add_temporary(dtype type, const dims& shape, std::string_view why);
-    /// Returns false, and adds nothing, if the kernel has more arguments than the device takes.
-    /// `facts` has what the planner knows of the launch already.
-    bool add_launch(const kernel& k, const schedule& s, launch facts);
+    /// Returns the kernel's code. It returns none, and adds nothing, if the kernel has more arguments than
+    /// the device takes. `facts` has what the planner knows of the launch already.
+    std::optional<loops::function> add_launch(const kernel& k, const schedule& s, launch facts);
     /// Of kernels that are not generated. Returns its number.
     std::size_t add_program(const program_source& source);
     void add_launch(launch ready) { plan_.launches.push_back(std::move(ready)); }

@@ -20,6 +20,7 @@ struct kernel_graph {
     };
     std::vector<step> steps;
     std::vector<result> results;
+    loops::function code{}; ///< empty for a sort or a transform
 };
 
 kernel_graph graph_of(std::span<const write> writes, const substitutions& known);

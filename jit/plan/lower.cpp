@@ -251,8 +251,9 @@ private:
                              n.type);
         }
         const value_id from_end = compute(op::add, type, {i, count});
-        const value_id position =
-            is_unsigned(from) ? i : choose(compute(op::less, dtype::b8, {i, zero}), from_end, i);
+        const value_id position = is_unsigned(from) || !is.counts_from_end
+                                      ? i
+                                      : choose(compute(op::less, dtype::b8, {i, zero}), from_end, i);
         const value_id bad = compute(op::greater_equal, dtype::b8,
                                      {converted(position, without_sign), converted(count, without_sign)});
         const value_id result = choose(bad, constant(-1, n.type), converted(position, n.type));
@@ -321,7 +322,9 @@ private:
                 return blocked(n, "it holds the partial results of a long reduction");
             for (std::size_t axis = 0; axis < shape.size(); ++axis) {
                 if (how.covers(axis) && shape[axis] != 1)
-                    made.variables.push_back(free_variable(shape[axis], context | set_of(made.variables)));
+                    made.variables.push_back(
+                        how.usual_count != 0 ? bounded_variable(how.usual_count)
+                                             : free_variable(shape[axis], context | set_of(made.variables)));
                 if (how.covers(axis))
                     source[axis] = shape[axis] == 1 ? affine{} : affine::of(made.variables.back());
             }
@@ -329,6 +332,10 @@ private:
         elements_at_.emplace_back(shape, source);
         for (const term& element : inputs.elements)
             made.elements.push_back(lower(element, source));
+        if (how.usual_count != 0) {
+            made.count = made.elements.back();
+            made.elements.pop_back();
+        }
         lower_op(made, inputs);
         return k_.intern({opcode::state, n.type, how.component, {intern_loop(std::move(made), context)}});
     }
@@ -375,6 +382,8 @@ private:
         value v{.code = opcode::loop, .immediate = std::ssize(k_.loops), .depends = context};
         for (const value_list* part : {&made.elements, &made.start, &made.step, &made.merge, &made.carry})
             v.operands.insert(v.operands.end(), part->begin(), part->end());
+        if (made.count)
+            v.operands.push_back(*made.count);
         made.states = {made.source};
         for (loop& other : k_.loops)
             if (const value& known = k_.values[other.self];
@@ -437,9 +446,15 @@ private:
     // reduction and again by the store is the same values both times.
     variable free_variable(std::int64_t extent, variable_set taken) {
         for (variable v = 0; v < k_.variable_count; ++v)
-            if (k_.extent(v) == extent && (taken & bit(v)) == 0 && v != k_.part)
+            if (k_.extent(v) == extent && ((taken | bounded_) & bit(v)) == 0 && v != k_.part)
                 return v;
         return new_variable(extent);
+    }
+
+    variable bounded_variable(std::int64_t usual_count) {
+        const variable v = new_variable(usual_count);
+        bounded_ |= bit(v);
+        return v;
     }
 
     struct position_at {
@@ -503,6 +518,7 @@ private:
     std::vector<std::pair<dims, point>>
         elements_at_; ///< the shape and the index of the elements of each loop
     std::size_t visits_ = 0;
+    variable_set bounded_ = 0;
     bool chained_ = false;
 };
 

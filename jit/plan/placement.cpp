@@ -19,6 +19,8 @@ public:
         for (const value_id id : k.cone(k.roots()))
             if (k.values[id].code == opcode::load)
                 largest_read_ = std::max(largest_read_, k.points(k.values[id].depends));
+        for (const loop& l : k.loops)
+            bounded_ |= l.count ? set_of(l.variables) : 0;
     }
 
     std::vector<obstacle> run() {
@@ -104,12 +106,13 @@ private:
             list = &k_.scans;
         } else if (exacting_ != nullptr && !l.how.reproducible && own != 0) {
             return refuse(l, "a mask depends on it, and must come out the same each time");
-        } else if (trips(l) > trivial_trips && is_repeated(l)) {
+        } else if ((l.count || trips(l) > trivial_trips) && (is_repeated(l) || (context & bounded_) != 0)) {
             return refuse(l, "it is a reduction whose results are each used several times");
         } else if (on_inner && context == rows && k_.scatter != scatter_method::bins) {
             list = &k_.passes;
             bound = rows;
-        } else if ((own & bound) != 0 || l.how.chunk != 0 || (trips(l) > trivial_trips && !nests(l, bound))) {
+        } else if ((own & bound) != 0 || l.how.chunk != 0 ||
+                   (!l.count && trips(l) > trivial_trips && !nests(l, bound))) {
             return refuse(l, "it is a reduction over other axes than this kernel's");
         }
         for (const loop* below : loops_under(k_.values[l.self].operands))
@@ -129,6 +132,8 @@ private:
     /// greater cost.
     [[nodiscard]] bool nests(const loop& l, variable_set bound) const {
         const variable_set context = context_of(l);
+        if (k_.inner.empty()) // it is under a short loop, and runs once before that
+            return context == output_ && trips(l) <= short_trips;
         return (context | bit(k_.part)) == bound && (context & set_of(k_.inner)) != 0 &&
                (trips(l) <= short_trips || 16 * k_.points(context) > largest_read_);
     }
@@ -140,6 +145,7 @@ private:
 
     kernel& k_;
     variable_set output_;
+    variable_set bounded_ = 0;
     double largest_read_ = 1;
     bool scans_allowed_ = false;
     const loop* exacting_ = nullptr;

@@ -1,20 +1,19 @@
 // Cuts a statement into kernels. It tries to build one kernel, stores whatever turns out not to fit in it,
 // and tries again.
+#include "plan/planner.hpp"
+
 #include "front/syntax.hpp"
 #include "ir/shapes.hpp"
-#include "ir/verify.hpp"
 #include "kernel/accesses.hpp"
 #include "plan/assembler.hpp"
 #include "plan/calls.hpp"
 #include "plan/cuts.hpp"
-#include "plan/kernel_graph.hpp"
 #include "plan/riders.hpp"
 #include "plan/scatters.hpp"
 #include "plan/sharing.hpp"
 #include "plan/storing.hpp"
 #include "schedule/cost.hpp"
 #include "transform/border.hpp"
-#include "transform/guards.hpp"
 #include "transform/rewrites.hpp"
 
 #include <algorithm>
@@ -46,7 +45,14 @@ std::optional<write> as_plain_write(const node& scatter, destination target) {
 }
 
 /// The parts of a join as writes of their own, so that those of one shape share a kernel; or else `whole`.
-write_group parts_of(const write& whole) {
+write_group parts_of(write whole) {
+    // A scatter is made in its target, so it is the target that is reshaped.
+    if (const node& top = *whole.value.get(); top.as<prim::reshape>() != nullptr &&
+                                              top.input(0).as<prim::scatter>() != nullptr &&
+                                              whole.target.strides == row_major_strides(top.shape)) {
+        whole.target.strides = row_major_strides(top.input(0).shape);
+        whole.value = share(top.input(0));
+    }
     write_group parts;
     const node* n = whole.value.get();
     for (; n->as<prim::scatter>() != nullptr; n = &n->input(0)) {
@@ -58,7 +64,7 @@ write_group parts_of(const write& whole) {
     return n->as<prim::unset>() != nullptr ? write_group(parts.rbegin(), parts.rend()) : write_group{whole};
 }
 
-std::vector<const node*> roots_of(const statement& s) {
+std::vector<const node*> roots_of(const outline& s) {
     std::vector<const node*> roots;
     for (const statement::output& output : s.outputs)
         roots.push_back(output.value.get());
@@ -72,11 +78,12 @@ struct write_queue {
 
 class planner {
 public:
-    planner(const statement& s, const device_profile& profile, std::vector<kernel_graph>* graphs)
+    planner(const statement& s, const outline& settled, const device_profile& profile,
+            std::vector<kernel_graph>& graphs)
         : profile_(profile), graphs_(graphs), out_(s.buffers, s.math, profile),
-          rules_{known_, profile, s.math}, sums_(roots_of(s), known_) {
+          rules_{known_, profile, s.math}, sums_(roots_of(settled), known_) {
         write_group writes;
-        for (const auto& [value, target] : s.outputs)
+        for (const auto& [value, target] : settled.outputs)
             writes.push_back({value, target});
         // A buffer that another write goes to, or the updates of a scatter, must stay the same one.
         std::vector<int> writers(s.buffers);
@@ -86,8 +93,14 @@ public:
             if (writers[w.target.buffer] > 1 || w.value.get()->as<prim::scatter>() != nullptr)
                 w.target.replaceable = 0;
         const auto write_whole = [this](const write_group& group) { write_within_budget(group); };
-        call_planner{out_, known_, profile, graphs, write_whole}.plan_calls(writes);
-        write_whole(writes);
+        call_planner{out_, known_, profile, &graphs, write_whole}.plan_calls(writes);
+        for (const node* n : settled.stored) {
+            keep_within_budget({n});
+            store({{n, "computing it once is quicker than computing it in each kernel that reads it"}});
+        }
+        const auto together = std::ssize(s.outputs);
+        for (auto first = writes.begin(); first != writes.end(); first += together)
+            write_whole({first, first + together});
     }
 
     plan finish() { return out_.finish(); }
@@ -97,10 +110,14 @@ private:
         std::vector<const node*> roots;
         for (const write& w : writes)
             roots.push_back(w.value.get());
+        keep_within_budget(roots);
+        write_all(writes);
+    }
+
+    void keep_within_budget(const std::vector<const node*>& roots) {
         cut_to_budget(roots, known_, profile_, [this](const node& n) {
             store({{&n, "the expression is too large for one kernel"}});
         });
-        write_all(writes);
     }
 
     /// Computes nodes into temporaries, which then stand for them. Those of one shape may share a kernel, and
@@ -349,11 +366,16 @@ private:
     }
 
     bool launch_with_riders(write_group group, const kernel& plain) {
-        std::optional<kernel> k = with_riders(group, free_riders(group), plain, rules_);
+        const write_group riders = free_riders(group);
+        std::optional<kernel> k = with_riders(group, riders, plain, rules_);
         if (!k)
             return false;
         const schedule s = choose_schedule(*k, profile_);
-        if (s.has<step::split>() || !add_launch(group, *k, s, {.traffic = traffic_of(*k)}))
+        const double apart =
+            estimate_of(plain, profile_).total() +
+            estimate_of(lower(riders, scatter_method::none, rules_).result, profile_).total();
+        if (s.has<step::split>() || estimate_of(*k, s, profile_).total() > apart ||
+            !add_launch(group, *k, s, {.traffic = traffic_of(*k)}))
             return false;
         outputs_->groups.pop_back();
         return true;
@@ -361,10 +383,10 @@ private:
 
     bool add_launch(const write_group& group, const kernel& k, const schedule& s, launch_facts facts) {
         facts.microseconds = estimate_of(k, s, profile_).total();
-        if (!out_.add_launch(k, s, std::move(facts)))
+        std::optional<loops::function> code = out_.add_launch(k, s, std::move(facts));
+        if (!code)
             return false;
-        if (graphs_ != nullptr)
-            graphs_->push_back(graph_of(group, known_));
+        graphs_.emplace_back(graph_of(group, known_)).code = std::move(*code);
         return true;
     }
 
@@ -433,7 +455,7 @@ private:
     }
 
     const device_profile& profile_;
-    std::vector<kernel_graph>* graphs_;
+    std::vector<kernel_graph>& graphs_;
     assembler out_;
     substitutions known_;
     lowering_rules rules_;
@@ -443,26 +465,10 @@ private:
 
 } // namespace
 
-plan compile(const signature& key, const device_profile& profile) {
-    return compile(key, profile, nullptr);
-}
-
-plan compile(const signature& key, const device_profile& profile, std::vector<kernel_graph>* graphs) {
-    statement s = decode(key);
-    device_profile allowed = profile;
-    if (s.math == math_mode::strict) { // both fuse multiplies with adds
-        allowed.blas_side = 0;
-        allowed.matrix_cores = false;
-    }
-    for (const term& t : s.nodes) {
-        verify(*t.get());
-        if (t.type() == dtype::f64 && !profile.has_double && !only_sorts(s))
-            fail<device_error>("the statement computes in double, which this device does not support");
-    }
-    guard_index_checks(s);
-    plan result = planner(s, allowed, graphs).finish();
-    result.signature_hash = key.hash;
-    return result;
+draft plan_kernels(const statement& s, const outline& settled, const device_profile& profile) {
+    draft made;
+    made.result = planner(s, settled, profile, made.graphs).finish();
+    return made;
 }
 
 } // namespace fusel::detail

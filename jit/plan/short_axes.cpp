@@ -34,7 +34,7 @@ bool belong_together(const survey& facts, variable v) {
 bool is_short_reduction(const node& accumulation, const device_profile& profile) {
     const auto& how = std::get<prim::accumulate>(accumulation.is);
     const dims& shape = accumulation.input(0).shape;
-    if (how.is_scan() || how.chunk != 0)
+    if (how.is_scan() || how.chunk != 0 || how.usual_count != 0)
         return false;
     const std::int64_t trips = element_count(shape) / element_count(accumulation.shape);
     // The extents of a small statement are kept out of its source.
@@ -47,7 +47,7 @@ bool is_short_reduction(const node& accumulation, const device_profile& profile)
 
 unsigned short_axes(const kernel& k, const dims& domain, const device_profile& profile) {
     constexpr std::int64_t most_values = 1200;
-    if (!k.scans.empty() || k.outer.empty() || std::ranges::none_of(domain, [](std::int64_t extent) {
+    if (k.outer.empty() || std::ranges::none_of(domain, [](std::int64_t extent) {
             return extent > 1 && extent <= short_extent;
         }))
         return 0;

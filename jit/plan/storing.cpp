@@ -15,10 +15,14 @@ namespace {
 
 constexpr double never = std::numeric_limits<double>::infinity();
 
-estimate estimate_of(kernel k, const device_profile& profile) {
-    const schedule s = choose_schedule(k, profile);
-    return estimate_of(k, s, profile);
-}
+struct candidate {
+    std::vector<const node*> nodes;
+    std::string_view why;
+    double promise = 0;  ///< instructions that might be saved
+    double time = never; ///< of all the kernels, if it is stored
+};
+
+candidate best_candidate(std::span<const write> writes, const lowering& lowered, const lowering_rules& rules);
 
 /// Plans without building, to see how long that would take.
 class trial {
@@ -26,13 +30,13 @@ public:
     explicit trial(const lowering_rules& rules)
         : known_(&rules.known), rules_{known_, rules.profile, rules.math} {}
 
-    /// Of computing `nodes` into temporaries, which then stand for them.
+    /// Of computing `nodes` into temporaries, which then stand for them. A node's address numbers its buffer.
     double time_to_store(std::span<const node* const> nodes) {
         std::map<std::vector<std::int64_t>, std::vector<write>> by_shape;
         for (const node* each : nodes)
             if (const node& n = known_.resolve(*each); n.as<prim::load>() == nullptr)
                 by_shape[{n.shape.begin(), n.shape.end()}].push_back(
-                    {share(n), {next_buffer_++, 0, row_major_strides(n.shape), 0}});
+                    {share(n), {reinterpret_cast<std::intptr_t>(&n), 0, row_major_strides(n.shape), 0}});
         double time = 0;
         for (const auto& [shape, writes] : by_shape) {
             time += time_of(writes, scatter_method::none);
@@ -42,13 +46,15 @@ public:
         return time;
     }
 
-    double time_of(std::span<const write> writes, scatter_method method) {
+    /// With `looks_ahead`, one more node may be stored.
+    double time_of(std::span<const write> writes, scatter_method method, bool looks_ahead = false) {
         for (double time = 0; time != never && --patience_ > 0;) {
             lowering lowered = lower(writes, method, rules_);
             if (lowered.too_large)
                 break;
             if (lowered.obstacles.empty())
-                return time + estimate_of(std::move(lowered.result), rules_.profile).total();
+                return time + std::min(estimate_of(lowered.result, rules_.profile).total(),
+                                       looks_ahead ? best_candidate(writes, lowered, rules_).time : never);
             std::vector<const node*> first;
             std::ranges::transform(lowered.obstacles, std::back_inserter(first), &obstacle::what);
             time += time_to_store(first);
@@ -59,31 +65,25 @@ public:
 private:
     substitutions known_;
     lowering_rules rules_;
-    std::int64_t next_buffer_ = std::int64_t{1} << 40;
     int patience_ = 12;
-};
-
-struct candidate {
-    std::vector<const node*> nodes;
-    std::string_view why;
-    double promise; ///< instructions that might be saved
 };
 
 /// The nodes that are worth a trial: those that are computed again and again, and the loops, which might have
 /// a better schedule in a kernel of their own.
 class candidate_finder {
 public:
-    candidate_finder(const lowering& lowered, std::span<const write> writes, const device_profile& profile)
-        : lowered_(lowered), k_(lowered.result), writes_(writes), profile_(profile) {
+    candidate_finder(const lowering& lowered, std::span<const write> writes, const lowering_rules& rules)
+        : lowered_(lowered), k_(lowered.result), writes_(writes), known_(rules.known),
+          profile_(rules.profile) {
         kernel scheduled = k_;
-        const schedule s = choose_schedule(scheduled, profile);
-        spent_ = instructions_by_value(k_, s.has<step::unroll>() ? schedule{s.order} : s, profile);
+        const schedule s = choose_schedule(scheduled, profile_);
+        spent_ = instructions_by_value(k_, s.has<step::unroll>() ? schedule{s.order} : s, profile_);
     }
 
     std::vector<candidate> run() {
         constexpr std::size_t most_of_a_kind = 4;
         std::vector<candidate> found;
-        for (std::vector<candidate> kind : {repeated(), loops()}) {
+        for (std::vector<candidate> kind : {repeated(), gathered(), loops()}) {
             std::erase_if(kind, [&](const candidate& c) { return !is_allowed(*c.nodes[0]); });
             std::ranges::stable_sort(kind, std::greater{}, &candidate::promise);
             kind.resize(std::min(kind.size(), most_of_a_kind));
@@ -105,6 +105,11 @@ private:
                (accumulation == nullptr || (accumulation->chunk == 0 && !accumulation->reproducible));
     }
 
+    [[nodiscard]] bool looks_up(value_id id) const {
+        return std::ranges::any_of(k_.cone({id}),
+                                   [&](value_id below) { return k_.values[below].code == opcode::position; });
+    }
+
     [[nodiscard]] double spent_under(const value_list& ids) const {
         const std::vector<value_id> cone = k_.cone(ids);
         return std::accumulate(cone.begin(), cone.end(), 0.0,
@@ -121,7 +126,8 @@ private:
             double evaluations = 0;
             for (const value_id id : ids)
                 if (const variable_set depends = k_.values[id].depends; depends != 0)
-                    evaluations += k_.points(outer | depends | ((depends & inner) != 0 ? inner : 0));
+                    evaluations += k_.points(
+                        (depends & inner) != 0 ? (outer | depends | inner) & ~bit(k_.part) : outer | depends);
             if (const double repeats = evaluations / static_cast<double>(element_count(n->shape));
                 repeats > 1.5)
                 found.push_back({{n},
@@ -131,16 +137,33 @@ private:
         return found;
     }
 
-    /// Of several passes, one leaves with all that needs no other, as the first terms of a sum of products
-    /// do.
+    /// Computed at places that come from data, a node makes each of its loads a lookup.
+    [[nodiscard]] std::vector<candidate> gathered() const {
+        std::vector<candidate> found;
+        for (const auto& [n, ids] : lowered_.instances)
+            if (n->as<prim::gather>() != nullptr && looks_up(ids[0]))
+                if (const node& source = known_.resolve(n->input(0));
+                    !source.inputs.empty() && !source.symbolic)
+                    found.push_back({{&source},
+                                     "one lookup in it is quicker than one in each of its operands",
+                                     spent_under(ids)});
+        return found;
+    }
+
+    /// Of several passes, the first leaves, with all that needs no other, as the first terms of a sum of
+    /// products do.
     [[nodiscard]] std::vector<candidate> loops() const {
         constexpr std::string_view why = "it is a reduction that is quicker in a kernel of its own";
         std::vector<candidate> found;
         for (const loop& l : k_.loops) {
             if (l.variables.empty() || (k_.loops.size() == 1 && !k_.stores_inside && k_.passes.size() == 1))
                 continue;
+            const bool is_term =
+                k_.passes.size() > 2 && !k_.stores_inside && std::ranges::count(k_.passes, l.self) != 0;
+            if (is_term && l.self != std::ranges::min(k_.passes))
+                continue;
             candidate whole{l.states, why, spent_under({l.self})};
-            if (k_.passes.size() > 2 && !k_.stores_inside)
+            if (is_term)
                 for (const auto& [n, ids] : lowered_.instances) {
                     const std::vector<value_id> cone = k_.cone(ids);
                     const auto is_needed = [&](value_id id) { return std::ranges::binary_search(cone, id); };
@@ -156,9 +179,28 @@ private:
     const lowering& lowered_;
     const kernel& k_;
     std::span<const write> writes_;
+    const substitutions& known_;
     const device_profile& profile_;
     std::vector<double> spent_;
 };
+
+double time_with(const candidate& stored, std::span<const write> writes, scatter_method method,
+                 const lowering_rules& rules, bool looks_ahead) {
+    trial attempt(rules);
+    const double first = attempt.time_to_store(stored.nodes);
+    return first + attempt.time_of(writes, method, looks_ahead);
+}
+
+candidate best_candidate(std::span<const write> writes, const lowering& lowered,
+                         const lowering_rules& rules) {
+    candidate best{};
+    for (candidate& each : candidate_finder(lowered, writes, rules).run()) {
+        each.time = time_with(each, writes, lowered.result.scatter, rules, false);
+        if (each.time < best.time)
+            best = std::move(each);
+    }
+    return best;
+}
 
 std::vector<obstacle> as_obstacles(std::span<const node* const> nodes, std::string_view why) {
     std::vector<obstacle> obstacles;
@@ -177,31 +219,26 @@ storing_advice advise_storing(std::span<const write> writes, const lowering& low
                               const lowering_rules& rules) {
     const kernel& k = lowered.result;
     const device_profile& profile = rules.profile;
-    if (const std::optional<pairing> paired = pairing_of_passes(k, k.outer, profile);
+    if (const std::optional<pairing> paired = pairing_of_passes(k, k.outer);
         paired && suits_blas(k, *paired, profile) && !has_no_epilogue(k))
         return {as_obstacles(k.loop_at(k.passes[0]).states, "CLBlast computes it"), {}};
 
     // Storing adds a launch and bytes, so it can only help a kernel that spends its time on something else.
     const estimate fused = estimate_of(k, profile);
-    if (fused.arithmetic + fused.source < fused.launch + fused.memory)
+    if (fused.arithmetic + fused.source + 2 * fused.misses < fused.launch + fused.memory)
         return {};
     constexpr double worthwhile = 0.95;
-    double best_time = never;
-    candidate best{};
-    for (const candidate& each : candidate_finder(lowered, writes, profile).run()) {
-        trial attempt(rules);
-        double time = attempt.time_to_store(each.nodes);
-        time += attempt.time_of(writes, k.scatter);
-        if (time < best_time)
-            std::tie(best_time, best) = std::pair(time, each);
-    }
-    if (best_time == never)
+    constexpr double close = 1.15;
+    candidate best = best_candidate(writes, lowered, rules);
+    if (best.time == never)
         return {};
-    if (best_time < worthwhile * fused.total())
+    if (best.time >= worthwhile * fused.total() && best.time < close * fused.total())
+        best.time = time_with(best, writes, k.scatter, rules, true);
+    if (best.time < worthwhile * fused.total())
         return {as_obstacles(best.nodes, best.why), {}};
     return {{},
             fmt::format("a temporary {}{} would make it {:.3g} µs", name_of(best.nodes[0]->type),
-                        best.nodes[0]->shape, best_time)};
+                        best.nodes[0]->shape, best.time)};
 }
 
 } // namespace fusel::detail

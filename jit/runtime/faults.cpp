@@ -39,6 +39,9 @@ std::string message_for(const fault_record& fault) {
         return broken.what();
     }
     const bool is_unsigned = (fault.extent & unsigned_index_flag) != 0;
+    if (!is_unsigned && fault.index < 0 && fault.index >= -fault.extent)
+        return fmt::format("index {} is negative, and a column or a coordinate does not count from the end",
+                           fault.index);
     return fmt::format("index {} is out of range for extent {}",
                        is_unsigned ? std::to_string(static_cast<std::uint64_t>(fault.index))
                                    : std::to_string(fault.index),

@@ -1,6 +1,7 @@
 #include "schedule/cost.hpp"
 
 #include "ir/shapes.hpp"
+#include "kernel/accesses.hpp"
 #include "kernel/indices.hpp"
 #include "kernel/rewriter.hpp"
 #include "kernel/traffic.hpp"
@@ -56,7 +57,8 @@ private:
         for (const auto& [atom, coefficient] : v.at.terms)
             window.insert(window.end(), {atom, coefficient});
         const double whole = static_cast<double>(std::min(stride, small_extent));
-        const bool is_new = windows_.insert(std::move(window)).second;
+        const bool is_new =
+            windows_.insert(std::move(window)).second || stride != std::abs(v.at.coefficient(fast_));
         return gpu_ ? (is_new || stride > 8 ? whole : 0) : whole;
     }
 
@@ -83,14 +85,16 @@ void for_each_needed(const kernel& k, value_list pending, std::vector<bool>& see
     }
 }
 
+/// The variable in which neighbouring lanes or threads differ.
+variable fastest_of(const schedule& s) {
+    return s.has<step::vectorise>() || s.order.empty() ? s.lanes().over : s.order[0];
+}
+
 class instruction_counter {
 public:
     instruction_counter(const kernel& k, const schedule& s, const device_profile& profile)
         : k_(k), s_(s), profile_(profile), lanes_(s.lanes()), outer_(set_of(k.outer)),
-          inner_(set_of(k.inner)), fast_(lanes_.over != no_variable ? lanes_.over
-                                         : s.order.empty()          ? no_variable
-                                                                    : s.order[0]),
-          counts_(k.values.size()), seen_(k.values.size()) {}
+          inner_(set_of(k.inner)), fast_(fastest_of(s)), counts_(k.values.size()), seen_(k.values.size()) {}
 
     std::vector<double> run() {
         for (const value_list& round : k_.rounds()) {
@@ -151,7 +155,9 @@ private:
             return points * (v.code == opcode::load ? 3 * rates(profile_).load : 2 * price);
         // A sum's addition fuses with its product, and the block's operands come from local memory.
         const double reads = (1.0 / product.block_rows + 1.0 / (product.block_units * lanes_.width));
-        return points * price * ((v.depends & on_placeholders) != 0 ? reads : 1);
+        constexpr double hidden_reads = 0.35;
+        return points * price *
+               ((v.depends & on_placeholders) != 0 ? 2.5 * std::max(reads - hidden_reads, 0.0) : 1);
     }
 
     const kernel& k_;
@@ -184,6 +190,69 @@ double readings(const kernel& k, const schedule& s, const device_profile& profil
                  : std::max<double>(1, static_cast<double>(k.rounds().size()) + (k.stores_inside ? 1 : 0));
 }
 
+/// What is read at places that come from data is not read in order, so a table that outgrows a cache gives a
+/// whole line for each element, and its rows do not wait there for their neighbours. In bytes from memory
+/// that take as long.
+double lookups(const kernel& k, const schedule& s, const device_profile& profile) {
+    constexpr double first_level = 128 << 10;
+    const variable_set fast = bit(fastest_of(s));
+    double bytes = 0;
+    std::set<std::pair<std::int64_t, value_id>> seen;
+    for (const memory_access& a : accesses_of(k))
+        for (const auto& [atom, stride] : a.flow.terms) {
+            if (k.values[atom].code != opcode::position || !k.comes_from_data(atom))
+                continue;
+            const double table = static_cast<double>(k.values[atom].limit * std::abs(stride)) * a.bytes;
+            const bool is_far = table > static_cast<double>(profile.cache_bytes);
+            const bool is_first = seen.emplace(a.buffer, atom).second;
+            const bool each_differs = std::ranges::any_of(k.cone({atom}), [&](value_id id) {
+                return k.values[id].code == opcode::load && (k.values[id].depends & fast) != 0 &&
+                       k.values[id].depends == a.depends;
+            });
+            if (!each_differs)
+                bytes += is_far && !is_first && std::abs(stride) > small_extent ? a.traffic : 0;
+            else if (table > first_level && (is_first || profile.gpu))
+                bytes += a.traffic / a.bytes * (is_far ? 72 : 16) / (is_first ? 1 : 2);
+        }
+    return bytes;
+}
+
+/// On a GPU, rows that have a team each share nothing in the first-level cache, so each fetches whole sectors
+/// of all the rows that it reads.
+double bytes_by_rows(const kernel& k, const schedule& s, const device_profile& profile) {
+    const variable v = s.lanes().over;
+    if (!profile.gpu || !k.is_inner(v))
+        return 0;
+    double bytes = 0;
+    std::set<std::pair<std::int64_t, std::int64_t>> rows;
+    for (const memory_access& a : heavy(accesses_of(k)))
+        if (const std::int64_t stride = std::abs(a.stride(v));
+            stride != 0 && rows.emplace(a.buffer, floor_div(2 * a.flow.offset + stride * k.extent(v),
+                                                            2 * stride * k.extent(v)))
+                               .second)
+            bytes += a.traffic * static_cast<double>(std::min<std::int64_t>(stride, 32 / a.bytes));
+    return bytes;
+}
+
+/// Stores that neighbouring lanes or threads do not make side by side, in instructions.
+double scattered_stores(const kernel& k, const schedule& s, const device_profile& profile) {
+    std::set<std::int64_t> exchanged;
+    for (const step::exchange& each : s.all<step::exchange>())
+        exchanged.insert(k.stores[each.fields[0]].buffer);
+    double instructions = 0;
+    for (const memory_access& a : accesses_of(k))
+        if (const std::int64_t stride = std::abs(a.stride(fastest_of(s)));
+            a.is_store && stride > 1 && !exchanged.contains(a.buffer)) {
+            const bool has_neighbour = std::ranges::any_of(k.stores, [&](const store& other) {
+                return other.buffer == a.buffer && other.at.terms == a.at->terms &&
+                       std::abs(other.at.offset - a.at->offset) == 1;
+            });
+            instructions += a.traffic / a.bytes * rates(profile).load *
+                            static_cast<double>(std::min(stride, small_extent)) * (has_neighbour ? 0.25 : 2);
+        }
+    return instructions;
+}
+
 /// A source of this length is taken to cost as much as a launch.
 constexpr double long_source = 600;
 
@@ -201,6 +270,11 @@ double length_of(const kernel& k, const schedule& s) {
 }
 
 } // namespace
+
+double launch_time(const device_profile& profile) {
+    constexpr double elements_in_launch_time = 6e3;
+    return static_cast<double>(profile.large_work) / elements_in_launch_time;
+}
 
 std::vector<double> instructions_by_value(const kernel& k, const schedule& s, const device_profile& profile) {
     return instruction_counter(k, s, profile).run();
@@ -231,17 +305,24 @@ estimate estimate_of(const kernel& k, const schedule& s, const device_profile& p
     kernel typical = k;
     if (std::vector<index_bounds> assumed; s.has<step::separate_interior>() && k.passes.empty())
         std::ranges::transform(k.stores, typical.stores.begin(), rewriter(typical, assumed));
-    double instructions = 0;
+    double instructions = scattered_stores(k, s, profile);
     for (const double each : instructions_by_value(typical, s, profile))
         instructions += each;
 
     const rates unit(profile);
     const double units = profile.compute_units * utilisation(k, s, profile);
     const bool cached = 2 * (read + written) <= static_cast<double>(profile.cache_bytes);
-    constexpr double elements_in_launch_time = 6e3;
-    const double launch = static_cast<double>(profile.large_work) / elements_in_launch_time;
-    return {launch, bytes / (cached ? unit.cached_bytes : unit.bytes) / units,
-            instructions / unit.instructions / units, launch * std::pow(length_of(k, s) / long_source, 2)};
+    const double launch = launch_time(profile);
+    const double rate = (cached ? unit.cached_bytes : unit.bytes) * units;
+    const double memory = std::max(bytes / rate, bytes_by_rows(k, s, profile) / unit.cached_bytes / units) +
+                          lookups(k, s, profile) / unit.bytes / units;
+    return {launch, memory, memory - (read + written) / rate, instructions / unit.instructions / units,
+            launch * std::pow(length_of(k, s) / long_source, 2)};
+}
+
+estimate estimate_of(kernel k, const device_profile& profile) {
+    const schedule s = choose_schedule(k, profile);
+    return estimate_of(k, s, profile);
 }
 
 } // namespace fusel::detail

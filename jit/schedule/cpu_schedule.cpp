@@ -1,5 +1,7 @@
 // A CPU's schedules: explicit wide vectors, and work-items that each loop over a large tile. No barriers.
 #include "ir/shapes.hpp"
+#include "kernel/indices.hpp"
+#include "kernel/rewriter.hpp"
 #include "schedule/blocks.hpp"
 
 #include <algorithm>
@@ -53,7 +55,7 @@ private:
                  (facts_.best_inner != no_variable &&
                   k_.extent(facts_.best_outer) < std::min<std::int64_t>(8, k_.extent(facts_.best_inner)));
         const variable v = along_ ? facts_.best_inner : facts_.best_outer;
-        if (v == no_variable)
+        if (v == no_variable || facts_.is_ragged(v))
             return;
         if (facts_.large)
             width = static_cast<int>(std::bit_floor(std::min<std::uint64_t>(width, k_.extent(v))));
@@ -211,6 +213,34 @@ private:
     std::vector<step::tile> tiles_;
 };
 
+// A processor cannot foresee rows that are picked by data, so the indices are also read a little ahead.
+void prefetch_rows(kernel& k, const survey& facts, schedule& s) {
+    constexpr std::int64_t rows_ahead = 8;
+    const variable fast = s.lanes().over;
+    if (!facts.large || !facts.profile.pocl || s.lanes().width == 1 || !k.scans.empty() ||
+        k.part != no_variable)
+        return;
+    for (const memory_access& a : facts.main_accesses) {
+        const variable_set picking = a.irregular;
+        if (picking == 0 || !a.runs_along(fast) || (picking & bit(fast)) != 0 ||
+            k.footprint_of(a.flow).highest() * a.bytes < facts.profile.cache_bytes / 16)
+            continue;
+        const auto is_picked = [&](const affine::summand& term) { return k.comes_from_data(term.atom); };
+        const auto needs_loop = [&](const affine::summand& term) {
+            return std::ranges::any_of(k.cone({term.atom}),
+                                       [&](value_id id) { return k.values[id].code == opcode::loop; });
+        };
+        const auto along = std::ranges::find_if(s.order, [&](variable v) { return (picking & bit(v)) != 0; });
+        if (along == s.order.end() || std::ranges::none_of(a.flow.terms, is_picked) ||
+            std::ranges::any_of(a.flow.terms, needs_loop))
+            continue;
+        const auto in_step = static_cast<std::int64_t>(k.points(picking & set_of(k.inner)));
+        const affine next = bordered(k, affine{ceil_div(rows_ahead, in_step)}.add(affine::of(*along)),
+                                     k.extent(*along), border_mode::edge);
+        s.add(step::prefetch{a.buffer, a.flow, 0, rewriter(k, *along, next)(*a.at)});
+    }
+}
+
 } // namespace
 
 void schedule_for_cpu(kernel& k, const survey& facts, schedule& s) {
@@ -222,8 +252,10 @@ void schedule_for_cpu(kernel& k, const survey& facts, schedule& s) {
         axes.empty() || best_block(k, {}, 1, 0, fast, facts.profile).instructions < hidden_by_memory
             ? block_choice{}
             : best_block(k, axes, 8, most_values, fast, facts.profile);
-    if (block.factor == 1)
-        return cpu_scheduler(facts, s).run();
+    if (block.factor == 1) {
+        cpu_scheduler(facts, s).run();
+        return prefetch_rows(k, facts, s);
+    }
     add_unroll(k, s, block.over, block.factor);
     const survey blocked(k, facts.profile, facts);
     cpu_scheduler(blocked, s).run();

@@ -2,6 +2,7 @@
 // and teams of threads share a row through local memory.
 #include "ir/shapes.hpp"
 #include "schedule/blocks.hpp"
+#include "schedule/records.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -75,6 +76,10 @@ public:
         const variable v = facts_.best_outer;
         const bool fills_warps = facts_.large && k_.extent(row_) >= small_extent;
         const variable_list axes = fills_warps ? facts_.stencil_axes(row_) : variable_list{};
+        if (facts_.is_ragged(v))
+            return;
+        if (fills_warps && stores_across())
+            return transpose_stores();
         if (fills_warps && suits_wide_blocks(!axes.empty()))
             wide_blocks(axes);
         else if (!axes.empty())
@@ -85,8 +90,10 @@ public:
             s_.add(step::vectorise{v, 4, 1, true}); // the atomics of a warp should meet in one cache line
         else if (v == row_ && (is_plain(v) || is_packed(v)))
             s_.add(lane_chooser::contiguous(v, lanes_.vector));
-        else
+        else if (!fills_warps || records_along(k_, row_).empty())
             s_.add(lanes_.checked(v, 4, true));
+        if (fills_warps)
+            exchange_records(k_, s_, row_, profile_);
         const auto units = static_cast<double>(units_of(k_, s_.lanes(), row_));
         consider_interior(k_, s_, v, std::min(1.0, 2 * warp / units), profile_);
     }
@@ -99,7 +106,7 @@ private:
     /// Short records, such as pixels. Single elements of them load well enough unless they are narrow, but
     /// they never store well.
     [[nodiscard]] bool is_packed(variable v) const {
-        return facts_.large && lanes_.has_aligned_rows(v, 8) &&
+        return facts_.large && lanes_.has_aligned_rows(v, 4) &&
                std::ranges::any_of(facts_.main_accesses, [&](const memory_access& a) {
                    return a.stride(v) > 1 && (a.is_store || a.bytes < 4);
                });
@@ -129,6 +136,29 @@ private:
         else
             march(s_.order[1], 4);
         add_tiles(std::min(in_vectors ? 4 : warp, s_.group));
+    }
+
+    [[nodiscard]] bool stores_across() const {
+        const memory_access& written = facts_.accesses.back();
+        return s_.order.size() > 1 && std::abs(written.stride(row_)) >= small_extent &&
+               across() != s_.order.end() && can_unroll(facts_, *across(), 4);
+    }
+
+    /// The variable that the stores run along.
+    [[nodiscard]] variable_list::iterator across() const {
+        return std::ranges::find_if(s_.order,
+                                    [&](variable v) { return facts_.accesses.back().runs_along(v); });
+    }
+
+    // The loads have set the order, so each thread makes a short run of the stores, and a group joins those
+    // up.
+    void transpose_stores() {
+        std::rotate(s_.order.begin() + 1, across(), across() + 1);
+        march(s_.order[1], 8);
+        add_tiles(std::min(warp, s_.group));
+        exchange_records(k_, s_, s_.order[1], profile_);
+        consider_interior(k_, s_, row_, std::min(1.0, 2.0 * warp / static_cast<double>(k_.extent(row_))),
+                          profile_);
     }
 
     /// Gives each thread up to `most` consecutive values of `v`.
@@ -270,7 +300,9 @@ private:
         // Unaligned lanes are loaded one at a time, and the more there are, the worse those loads coalesce.
         const bool only_streams = facts_.large && !facts_.looks_up() && k_.scatter == scatter_method::none;
         const bool narrow = only_streams && v != no_variable && !choose_.is_aligned_along(v);
-        lanes_ = lane_chooser::contiguous(v, k_.is_ordered() ? 16 : choose_.vector / (narrow ? 2 : 1));
+        lanes_ = lane_chooser::contiguous(v, facts_.is_ragged(v) ? 1
+                                             : k_.is_ordered()   ? 16
+                                                                 : choose_.vector / (narrow ? 2 : 1));
         if (facts_.sequential)
             return;
         const bool rereads = !k_.passes.empty() && (k_.stores_inside || k_.rounds().size() > 1);
@@ -279,9 +311,11 @@ private:
         if ((spares_cache() && set_of(k_.outer) == bit(k_.part)) || k_.scatter == scatter_method::bins ||
             (rereads && facts_.large && facts_.row_length > 16 * facts_.profile.max_group))
             s_.group = std::min(facts_.profile.max_group, 1024);
-        choose_team(8);
+        choose_team(k_.bounded_pass() != nullptr ? 12 : 8);
         if (rereads && facts_.large && k_.inner.size() == 1 && k_.part == no_variable && !k_.is_ordered())
             hold_row(v);
+        if (rereads && facts_.large && !s_.has<step::hold>() && k_.part == no_variable && !k_.is_ordered())
+            s_.add(step::alternate{});
     }
 
     void scan_along_rows() {
@@ -308,7 +342,11 @@ private:
 
     void hold_row(variable v) {
         const std::int64_t n = k_.extent(v);
-        const int width = n <= 64 ? 4 : n <= 256 ? 8 : 16;
+        int width = n <= 64 ? 4 : n <= 256 ? 8 : 16;
+        constexpr std::int64_t most_values = 1200; // more would not stay in registers
+        while (width > 4 && width * std::ssize(k_.cone(k_.roots())) > most_values &&
+               2 * n <= std::int64_t{width} * facts_.profile.max_group)
+            width /= 2;
         const std::int64_t threads = ceil_div(n, width);
         if (threads > facts_.profile.max_group || k_.scatter != scatter_method::none)
             return;
@@ -329,7 +367,7 @@ private:
         const bool pairs = facts_.streams.empty();
         const bool runs = std::ranges::any_of(facts_.streams, [&](const auto& a) { return a.runs_along(v); });
         const bool wide = v != no_variable && k_.extent(v) >= warp;
-        if (wide && (pairs || runs))
+        if (wide && (pairs || runs) && !facts_.is_ragged(v))
             lanes_ = choose_.checked(v, pairs ? 4 : choose_.vector, true);
         if (facts_.sequential || k_.is_ordered() || !k_.scans.empty())
             return;
@@ -380,7 +418,9 @@ private:
         const double threads = facts_.rows / (along_ ? 1 : lanes_.width) * team_.team;
         const std::int64_t stride = std::int64_t{team_.team} * (along_ ? lanes_.width : 1);
         const double trips = facts_.row_length / static_cast<double>(stride);
-        if (!facts_.can_split || !facts_.large || s_.has<step::hold>() || 4 * threads > busy_ ||
+        const bool fills_device =
+            4 * threads > busy_ && threads >= 2.0 * s_.group * facts_.profile.compute_units;
+        if (!facts_.can_split || !facts_.large || s_.has<step::hold>() || fills_device ||
             trips < (facts_.profile.large_work > 1024 ? 16 : 2))
             return;
         const int chain_group = std::min(512, facts_.profile.max_group);
@@ -389,7 +429,9 @@ private:
             scratch_per_thread() * chain_group <= facts_.profile.local_bytes)
             return s_.add(step::split{std::int64_t{chain_group} * chain_width, true});
         // Several waves of short parts finish more evenly than one wave of long ones.
-        const double parts = std::min((spares_cache() ? 1 : 4) * busy_ / threads, trips / (along_ ? 2 : 8));
+        const double parts =
+            std::min((spares_cache() || (!along_ && !k_.scans.empty()) ? 1 : 4) * busy_ / threads,
+                     trips / (along_ ? 2 : 8));
         const std::int64_t chunk =
             round_up(static_cast<std::int64_t>(facts_.row_length / std::max(parts, 2.0)),
                      std::max<std::int64_t>(stride, 16));
@@ -404,7 +446,7 @@ private:
             bytes_in_trip += a.is_store ? 0 : a.bytes * lanes_.width;
         const bool keeps_memory_busy =
             along_ && bytes_in_trip >= 32 && 2 * facts_.rows * team_.team > busy_ / (spares_cache() ? 2 : 1);
-        s_.add(step::pipeline{!facts_.large || keeps_memory_busy || !k_.scans.empty() ? 1 : 4});
+        s_.add(step::pipeline{!facts_.large || keeps_memory_busy || (along_ && !k_.scans.empty()) ? 1 : 4});
     }
 
     // A group that waits at barriers, or for the tiles before its own, has no loads in flight meanwhile.

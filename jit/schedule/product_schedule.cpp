@@ -114,8 +114,8 @@ private:
             return static_cast<std::int64_t>(
                 std::bit_ceil(static_cast<std::uint64_t>(std::clamp(extent, least, most))));
         };
-        tile_rows_ = p_.most_rows = covering(rows(), 8, 128);
-        tile_units_ = p_.most_units = covering(units(), 8, 64);
+        tile_rows_ = p_.most_rows = covering(rows(), 16, units() <= 4 ? 256 : 128);
+        tile_units_ = p_.most_units = covering(units(), 4, 64);
         const auto block = [&] { return p_.most_rows * p_.most_units / group_; };
         const auto halve_longer_side = [&] {
             if (p_.most_rows >= p_.most_units * width_)
@@ -221,7 +221,7 @@ private:
 
 bool schedule_product(const survey& facts, schedule& s) {
     const std::optional<pairing> paired =
-        facts.large ? pairing_of_passes(facts.k, facts.order, facts.profile) : std::nullopt;
+        facts.large ? pairing_of_passes(facts.k, facts.order) : std::nullopt;
     return paired && product_scheduler(facts, *paired).run(s);
 }
 

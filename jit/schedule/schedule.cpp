@@ -37,6 +37,8 @@ struct describer {
     std::string operator()(const step::prefetch&) const { return "prefetched"; }
     std::string operator()(const step::stream_loads&) const { return "streamed loads"; }
     std::string operator()(const step::stream_stores&) const { return "streamed stores"; }
+    std::string operator()(const step::exchange&) const { return "records exchanged"; }
+    std::string operator()(const step::alternate&) const { return "to and fro"; }
     std::string operator()(const step::privatise&) const { return "private bins"; }
     template <class Other>
     std::string operator()(const Other&) const {

@@ -7,6 +7,7 @@
 #include "kernel/pairing.hpp"
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -93,12 +94,23 @@ struct prefetch {
     std::int64_t buffer;
     affine flow;
     std::int64_t distance;
+    std::optional<affine> later{}; ///< in place of a distance, the address that the access will soon have
 };
 
 /// Streamed loads bypass the first-level cache, to leave it to a table.
 struct stream_loads {};
 /// Stores go around the cache, which they would only flush.
 struct stream_stores {};
+
+/// A group writes its threads' records through local memory, so that neighbouring threads fill whole sectors.
+struct exchange {
+    std::vector<std::size_t> fields; ///< the stores, by rising address
+    int piece;                       ///< elements that are written at once
+    bool crosswise;                  ///< the records adjoin along the second tile
+};
+
+/// Each pass over a row starts where the one before ended, whose last elements are still in the cache.
+struct alternate {};
 
 /// A term of a sum that divides by a power of a square root multiplies by one of its reciprocal.
 struct reciprocal_roots {};
@@ -141,10 +153,11 @@ struct split {
 } // namespace step
 
 struct schedule {
-    using any_step = std::variant<step::vectorise, step::unroll, step::tile, step::share, step::hold,
-                                  step::pipeline, step::stage, step::separate_interior, step::specialise,
-                                  step::prefetch, step::stream_loads, step::stream_stores,
-                                  step::reciprocal_roots, step::privatise, step::multiply, step::split>;
+    using any_step =
+        std::variant<step::vectorise, step::unroll, step::tile, step::share, step::hold, step::pipeline,
+                     step::stage, step::separate_interior, step::specialise, step::prefetch,
+                     step::stream_loads, step::stream_stores, step::exchange, step::alternate,
+                     step::reciprocal_roots, step::privatise, step::multiply, step::split>;
 
     variable_list order; ///< of the outer variables, fastest first
     int group = 1;       ///< threads in a work-group

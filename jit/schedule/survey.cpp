@@ -48,7 +48,8 @@ survey::survey(const kernel& k, const device_profile& profile)
     const auto is_fold = [&](value_id id) { return k.loop_at(id).how.order == ordering::sequential; };
     const bool folds = std::ranges::any_of(k.passes, is_fold) || std::ranges::any_of(k.scans, is_fold);
     sequential = folds || k.scatter == scatter_method::serial;
-    can_split = !k.inner.empty() && k.part == no_variable && !sequential && k.scatter != scatter_method::bins;
+    can_split = !k.inner.empty() && k.part == no_variable && !sequential &&
+                k.scatter != scatter_method::bins && k.bounded_pass() == nullptr;
     if (!k.inner.empty() && !folds)
         best_inner = k.is_ordered() ? k.inner.back() : best_for_lanes(k, by_cost(k, k.inner, streams));
 }
@@ -62,6 +63,8 @@ survey::survey(const kernel& k, const device_profile& profile, const survey& bef
 bool survey::prefers_along(std::int64_t shortest) const {
     if (best_inner == no_variable || best_outer == no_variable)
         return best_inner != no_variable;
+    if (k.bounded_pass() != nullptr)
+        return is_ragged(best_outer);
     const std::int64_t across = k.extent(best_outer);
     if (k.extent(best_inner) < shortest)
         return across < k.extent(best_inner);
@@ -100,6 +103,12 @@ std::int64_t survey::loads() const {
 bool survey::scatters_along(variable v) const {
     return std::ranges::any_of(
         accesses, [&](const memory_access& a) { return a.is_store && (a.irregular & bit(v)) != 0; });
+}
+
+bool survey::is_ragged(variable v) const {
+    return std::ranges::any_of(k.loops, [&](const loop& l) {
+        return l.count && ((k.values[*l.count].depends | set_of(l.variables)) & bit(v)) != 0;
+    });
 }
 
 bool survey::has_running_sum() const {

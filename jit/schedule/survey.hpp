@@ -42,6 +42,9 @@ struct survey {
     [[nodiscard]] std::int64_t loads() const;
     /// Whether the addresses of a scatter come from data that changes along `v`.
     [[nodiscard]] bool scatters_along(variable v) const;
+    /// Whether the trips of some loop differ along `v`, or it is that loop's own. Lanes would then wait for
+    /// one another.
+    [[nodiscard]] bool is_ragged(variable v) const;
     /// Whether a scan adds floating numbers.
     [[nodiscard]] bool has_running_sum() const;
     /// Whether points may be computed twice, as the overlapping ends of an unrolled loop are.

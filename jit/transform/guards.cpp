@@ -59,17 +59,20 @@ finding moved_like(const node& n, const finding& found, term_list inputs) {
     return {moved(found.mark), moved(found.index)};
 }
 
-finding reduced_like(const node& n, const finding& found) {
+finding reduced_like(const node& n, const finding& found, const term_list& inputs) {
     const dims& shape = n.input(0).shape;
-    const std::array elements{broadcast_to(found.mark, shape, "select"),
-                              broadcast_to(found.index, shape, "select")};
+    const auto& how = std::get<prim::accumulate>(n.is);
+    std::vector elements{broadcast_to(found.mark, shape, "select"),
+                         broadcast_to(found.index, shape, "select")};
+    if (how.usual_count != 0)
+        elements.push_back(inputs[how.elements - 1]);
     const std::array start{literal_of(0, dtype::i64), literal_of(0, dtype::i64)};
     const finding so_far{placeholder(0, dtype::i64), placeholder(1, dtype::i64)};
     const finding first = choose(start[0] < so_far.mark, so_far,
                                  finding{placeholder(2, dtype::i64), placeholder(3, dtype::i64)});
     const std::array step{first.mark, first.index};
-    const std::vector<term> results =
-        make_accumulation({.axes = n.as<prim::accumulate>()->axes}, {elements, start, step, step, {}});
+    const std::vector<term> results = make_accumulation({.axes = how.axes, .usual_count = how.usual_count},
+                                                        {elements, start, step, step, {}});
     return {results[0], results[1]};
 }
 
@@ -112,8 +115,43 @@ rewritten rewrite(const node& n, std::span<const rewritten> inputs, bool in_bran
         result.found = either(result.found, found && moves && i == 0 ? moved_like(n, *found, values) : found);
     }
     if (result.found && accumulation != nullptr)
-        result.found = reduced_like(n, *result.found);
+        result.found = reduced_like(n, *result.found, values);
     return result;
+}
+
+/// Whether it is a slice or a diagonal, and not a mere transpose or broadcast.
+bool leaves_some_out(const node& n) {
+    const auto* map = n.as<prim::remap>();
+    unsigned walked = 0;
+    for (std::size_t axis = 0; map != nullptr && axis < n.input(0).shape.size(); ++axis)
+        if (const auto [along, start, step] = map->sources[axis]; n.input(0).shape[axis] != 1) {
+            if (step == 0 || n.shape[along] != n.input(0).shape[axis] || (walked >> along & 1) != 0)
+                return true;
+            walked |= 1U << along;
+        }
+    return false;
+}
+
+/// The nodes of which every element counts, whatever any select chooses.
+std::unordered_set<const node*> wholly_used(const statement& s) {
+    std::unordered_set<const node*> used;
+    for (const statement::output& output : s.outputs)
+        used.insert(output.value.get());
+    for (auto t = s.nodes.rbegin(); t != s.nodes.rend(); ++t) {
+        const node& n = *t->get();
+        const auto* accumulation = n.as<prim::accumulate>();
+        if (!used.contains(&n) || element_count(n.shape) == 0 || leaves_some_out(n))
+            continue;
+        if (accumulation != nullptr && accumulation->usual_count != 0) {
+            used.insert(&n.input(accumulation->elements - 1));
+            continue;
+        }
+        const bool picks = n.as<prim::gather>() != nullptr || n.as<prim::scatter>() != nullptr;
+        for (std::size_t i = picks ? 1 : 0; i < (is_select(n) ? 1 : n.inputs.size()); ++i)
+            if (!n.input(i).symbolic)
+                used.insert(&n.input(i));
+    }
+    return used;
 }
 
 } // namespace
@@ -126,6 +164,9 @@ void guard_index_checks(statement& s) {
         for (std::size_t i = 0; i < t->get()->inputs.size(); ++i)
             if (in_branch.contains(t->get()) || (is_select(*t->get()) && i > 0))
                 in_branch.insert(&t->get()->input(i));
+
+    for (const node* n : wholly_used(s))
+        in_branch.erase(n);
 
     std::unordered_map<const node*, rewritten> done;
     for (const term& t : s.nodes) {

@@ -16,7 +16,8 @@ term number(std::int64_t value, dtype type) {
 }
 
 /// The sum of the `totals` before each, in order, as a larger and a smaller part that hold it almost exactly.
-std::vector<term> running_in_two_parts(const term& totals, std::uint8_t axes) {
+/// It starts anew after every `chunk` of them, unless that is 0.
+std::vector<term> running_in_two_parts(const term& totals, std::uint8_t axes, std::int64_t chunk) {
     const dtype type = totals.type();
     const term larger = placeholder(0, type);
     const term addend = placeholder(1, type) + placeholder(2, type);
@@ -25,13 +26,16 @@ std::vector<term> running_in_two_parts(const term& totals, std::uint8_t axes) {
     const std::array start{literal_of(-0.0, type), literal_of(-0.0, type)};
     const std::array step{
         sum, select(apply(op::isfinite, sum), (larger - (sum - taken)) + (addend - taken), start[0])};
-    return make_accumulation({.axes = axes, .is = form::exclusive_scan, .order = ordering::sequential},
-                             {{&totals, 1}, start, step, step, {}});
+    return make_accumulation(
+        {.chunk = chunk, .axes = axes, .is = form::exclusive_scan, .order = ordering::sequential},
+        {{&totals, 1}, start, step, step, {}});
 }
 
 // Each part must start from exactly the last result of the one before, or the sum could fall between them. A
 // reduction would round a part's total in another order, so the parts' own running sums are stored instead.
+// The parts of parts, level by level, follow the same rule.
 split_accumulation split_running_sum(const node& scan, std::int64_t chunk) {
+    constexpr std::int64_t in_one_thread = 128;
     prim::accumulate how = std::get<prim::accumulate>(scan.is);
     const bool exclusive = std::exchange(how.is, form::inclusive_scan) == form::exclusive_scan;
     how.chunk = chunk;
@@ -40,20 +44,34 @@ split_accumulation split_running_sum(const node& scan, std::int64_t chunk) {
 
     const std::size_t axis = std::countr_zero(how.axes);
     const std::int64_t length = scan.shape[axis];
-    const std::int64_t parts = ceil_div(length, chunk);
-    const dtype index = index_type(parts * chunk);
-    const auto along_axis = [&](const term& list) {
-        return reshape(list, with_extent(ones_of_rank(scan.shape.size()), axis, list.shape()[0]));
+    const dtype index = index_type(2 * length);
+    const auto read = [&](const term& from, const term& list) {
+        return gather(from,
+                      reshape(list, with_extent(ones_of_rank(scan.shape.size()), axis, list.shape()[0])),
+                      axis, false);
     };
-    const term ends =
-        apply(op::minimum, make_iota(parts, 0, 1, index) * number(chunk, index) + number(chunk - 1, index),
-              number(length - 1, index));
-    const std::vector<term> before =
-        running_in_two_parts(gather(within, along_axis(ends), axis, false), how.axes);
-    const term own_part =
-        along_axis(slice_along(reshape(index_along({parts, chunk}, 0, index), parts * chunk), 0, 0, length));
-    const term sums =
-        gather(before[0], own_part, axis, false) + (gather(before[1], own_part, axis, false) + within);
+    const auto part_of_each = [&](std::int64_t count, std::int64_t size) {
+        const std::int64_t parts = ceil_div(count, size);
+        return slice_along(reshape(index_along({parts, size}, 0, index), parts * size), 0, 0, count);
+    };
+    const auto last_of_each = [&](const term& running, std::int64_t size) {
+        const std::int64_t count = running.shape()[axis];
+        return read(running, apply(op::minimum,
+                                   make_iota(ceil_div(count, size), 0, 1, index) * number(size, index) +
+                                       number(size - 1, index),
+                                   number(count - 1, index)));
+    };
+    term sums = within;
+    term totals = last_of_each(within, chunk);
+    for (std::int64_t span = chunk;; span *= in_one_thread) {
+        const bool is_top = totals.shape()[axis] <= 2 * in_one_thread;
+        const std::vector<term> before = running_in_two_parts(totals, how.axes, is_top ? 0 : in_one_thread);
+        const term own = part_of_each(length, span);
+        sums = read(before[0], own) + (read(before[1], own) + sums);
+        if (is_top)
+            break;
+        totals = last_of_each(before[0] + (before[1] + totals), in_one_thread);
+    }
     return {{within}, {exclusive ? shift(sums, 1, static_cast<std::int64_t>(axis), inputs.start[0]) : sums}};
 }
 

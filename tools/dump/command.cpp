@@ -64,9 +64,19 @@ private:
     bool was_fast_ = fast_math();
 };
 
+std::string as_loops(const explanation& about) {
+    std::string text;
+    for (std::size_t i = 0; i < about.kernels.size(); ++i)
+        if (const loops::function& code = about.kernels[i].code; !code.body.empty())
+            text +=
+                fmt::format("{} in {}", kernel_name(about.steps, about.steps.launches[i]), to_string(code));
+    return text;
+}
+
 std::string formatted(const report& r, output_format format, const palette& colours) {
     switch (format) {
     case output_format::source: return source_of(r.about.steps);
+    case output_format::loops: return as_loops(r.about);
     case output_format::json: return as_json(r);
     case output_format::dot: return as_dot(r);
     default: return as_text(r, colours);

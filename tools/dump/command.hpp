@@ -9,7 +9,7 @@
 
 namespace fusel::detail::tool {
 
-enum class output_format : std::uint8_t { text, source, json, dot };
+enum class output_format : std::uint8_t { text, source, loops, json, dot };
 
 struct request {
     std::string expression;

@@ -80,9 +80,10 @@ outcome run(int argc, char** argv) {
                       ->excludes(profile);
 
     auto* source = flag("--source", "Formats", "The OpenCL source alone")->excludes(timed);
-    auto* dot =
-        flag("--dot", "Formats", "A Graphviz graph, with the kernels as clusters")->excludes(timed, source);
-    auto* json = flag("--json", "Formats", "Everything, as JSON")->excludes(source, dot);
+    auto* loops = flag("--loops", "Formats", "The loop IR of each launch")->excludes(timed, source);
+    auto* dot = flag("--dot", "Formats", "A Graphviz graph, with the kernels as clusters")
+                    ->excludes(timed, source, loops);
+    auto* json = flag("--json", "Formats", "Everything, as JSON")->excludes(source, loops, dot);
 
     const auto action = [&](const char* name, const char* description) {
         return flag(name, "Instead of an expression", description)->excludes(expression);
@@ -116,10 +117,11 @@ outcome run(int argc, char** argv) {
     if (asked.expression == "-")
         asked.expression = standard_input();
     asked.run = bool(*timed);
-    asked.format = *source ? output_format::source
-                   : *json ? output_format::json
-                   : *dot  ? output_format::dot
-                           : output_format::text;
+    asked.format = *source  ? output_format::source
+                   : *loops ? output_format::loops
+                   : *json  ? output_format::json
+                   : *dot   ? output_format::dot
+                            : output_format::text;
     return execute(asked, palette_for(STDOUT_FILENO), palette_for(STDERR_FILENO));
 }
 

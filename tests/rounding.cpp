@@ -1,0 +1,58 @@
+// One value has one rounding, wherever it is computed; and running sums are monotone.
+#include "support.hpp"
+
+#include <algorithm>
+
+using namespace support;
+
+namespace {
+
+/// Counts the places along the first axis where a running sum falls, or moves over a zero.
+int64_t wrong_steps(const table<float>& terms) {
+    const std::vector<float> sums = fl::to_vector(fl::cumsum(terms.upload(), 0));
+    const std::size_t row = sums.size() / terms.shape[0];
+    int64_t wrong = 0;
+    for (std::size_t i = row; i < sums.size(); ++i)
+        wrong += (terms.values[i] == 0 ? sums[i] != sums[i - row] : sums[i] < sums[i - row]) ? 1 : 0;
+    return wrong;
+}
+
+table<float> weights(const dims& shape) {
+    const auto drawn = scrambled(shape, 1000);
+    return tabulate<float>(
+        shape, [&](const dims& i) { return drawn[i] < 300 ? 0 : static_cast<float>(drawn[i]) * 0.001F; });
+}
+
+} // namespace
+
+TEST_CASE("a value less the least or the greatest of itself is zero there") {
+    const fl::array<double> w = {3, 4, 5};
+    check(is(fl::sqrt(w * 0.1 - fl::min(w * 0.1))(0), 0.0));
+    const fl::array<float> x = fl::linspace<float>(0, 0.7, 65536);
+    const auto e = fl::exp(x * 1e10F - fl::max(x * 1e10F));
+    check(is(fl::eval(e / fl::sum(e))(slice(-2, {})), {0, 1}));
+}
+
+TEST_CASE("a sum that two kernels read has one value") {
+    const fl::array<float> a = weights({700, 300}).upload();
+    const auto totals = fl::sum(a * a, 1);
+    check(is(fl::min(fl::max(totals) - totals), 0.0F));
+}
+
+TEST_CASE("a running sum never falls over weights, nor moves over zeros") {
+    CHECK(wrong_steps({10, {0.1F, 0.1F, 0.1F, 0.1F, 0.1F, 0.1F, 0.1F, 0, 0, 0}}) == 0);
+    CHECK(wrong_steps(weights(1'000'000)) == 0);
+    CHECK(wrong_steps(weights({100'000, 3})) == 0);
+}
+
+TEST_CASE("a running sum down long columns joins its parts level by level") {
+    fl::detail::device_profile profile = fl::detail::current_profile();
+    profile.busy_threads = 1 << 18;
+    profile.grain = 32;
+    const scoped_profile many_threads(profile);
+    const dims shape{9001, 36};
+    CHECK(dump_mentions(fl::cumsum(fl::eval(fl::ones<float>(shape)), 0), "parts of 128"));
+    CHECK(wrong_steps(weights(shape)) == 0);
+    check(is(fl::cumsum(fl::eval(fl::ones<float>(shape)), 0),
+             tabulate<float>(shape, [](const dims& i) { return static_cast<float>(i[0] + 1); })));
+}
