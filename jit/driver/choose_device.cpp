@@ -127,9 +127,10 @@ device_profile profile_of(const cl::Device& device) {
         static_cast<int>(std::min<cl_ulong>(device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>() - 64, 1 << 20));
     limits.argument_bytes =
         static_cast<int>(std::min<std::size_t>(device.getInfo<CL_DEVICE_MAX_PARAMETER_SIZE>(), 1 << 20));
-    // A server's cache is shared by many cores and tenants, so no more than this of it is counted on.
+    // A server's cache is shared by many cores and tenants, so no more than this of it is counted on. Some
+    // drivers report none.
     limits.cache_bytes = static_cast<std::int64_t>(
-        std::min<cl_ulong>(device.getInfo<CL_DEVICE_GLOBAL_MEM_CACHE_SIZE>(), 32 << 20));
+        std::clamp<cl_ulong>(device.getInfo<CL_DEVICE_GLOBAL_MEM_CACHE_SIZE>(), 256 << 10, 32 << 20));
     limits.vector_bytes = 4 * static_cast<int>(device.getInfo<CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT>());
     limits.memory_bytes = static_cast<std::int64_t>(std::min(
         device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>(), 16 * device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>()));
