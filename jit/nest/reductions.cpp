@@ -191,12 +191,14 @@ void run_passes(frame& f, const inner_loops& inner, const value_list& passes) {
             accumulate(f, a.at(f.here.slot), {next, next + std::ssize(a.of->elements)});
             next += std::ssize(a.of->elements);
         }
-        if (!stores.empty())
-            f.when(f.thread.live, [&] { write_stores(f, stores); });
+        write_stores(f, stores);
     };
-    inner.for_each_trip(
-        elements, [&] { for_each_region(f, elements, stores_of(f.k, true), add_all); },
-        ending_blocks(f, inner, all));
+    // A thread that has no point repeats another's, and must not read what that one's riders overwrite.
+    const std::vector<store> riders = stores_of(f.k, true);
+    f.when(riders.empty() ? 1 : f.thread.live, [&] {
+        inner.for_each_trip(
+            elements, [&] { for_each_region(f, elements, riders, add_all); }, ending_blocks(f, inner, all));
+    });
 
     for (accumulator& a : all) {
         if (a.total.is_set())
