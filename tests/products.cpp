@@ -163,3 +163,27 @@ TEST_CASE("a product that is nearly symmetric is computed whole") {
     CHECK(!is_halved(a - 1, a - 2));
     CHECK(!is_halved(a - a(0), a(0) - a));
 }
+
+TEST_CASE("the taps of a convolution take turns in one kernel, and are added as written") {
+    const auto x = scrambled({5, 21, 32}, 7);
+    const auto w = scrambled({3, 32, 20}, 7, 2);
+    const fl::array<float> image = fl::cast<float>(x.upload()), weight = fl::cast<float>(w.upload());
+    const auto padded = fl::pad(image, {{0, 0}, {1, 1}, {0, 0}});
+    // Each addition to so large a start rounds.
+    constexpr float start = 0x1p26F;
+    fl::expr<float> total = start + fl::matmul(padded(whole, slice(0, 21)), weight(0));
+    for (int tap = 1; tap < 3; ++tap)
+        total += fl::matmul(padded(whole, slice(tap, tap + 21)), weight(tap));
+    CHECK(dump_mentions(total, "in turn"));
+    check(is(total - start, tabulate<float>({5, 21, 20}, [&](const dims& i) {
+                 float sum = start;
+                 for (int tap = 0; tap < 3; ++tap) {
+                     const int64_t at = i[1] + tap - 1;
+                     int product = 0;
+                     for (int k = 0; k < 32 && at >= 0 && at < 21; ++k)
+                         product += x[{i[0], at, k}] * w[{tap, k, i[2]}];
+                     sum += static_cast<float>(product);
+                 }
+                 return sum - start;
+             })));
+}

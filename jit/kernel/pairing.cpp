@@ -46,6 +46,62 @@ bool separate_operands(const kernel& k, const value_list& loops, pairing& p) {
            has_matrix(p.left, p.row) && has_matrix(p.right, p.column);
 }
 
+/// The passes in the order in which the kernel adds them up, if it does nothing else with them.
+std::optional<series> as_series(const kernel& k, value_list& passes) {
+    const auto depth = static_cast<std::int64_t>(k.points(set_of(k.inner)));
+    if (k.passes.size() < 2 || k.inner.size() != 1 || k.part != no_variable || depth > plain_terms ||
+        depth % 16 != 0)
+        return std::nullopt;
+    std::vector<int> uses(k.values.size());
+    const std::vector<value_id> all = k.cone(k.roots());
+    for (const value_id id : all)
+        for (const value_id input : k.inputs(id))
+            ++uses[input];
+    for (const value_id id : k.roots())
+        ++uses[id];
+    const auto takes_pass = [&](value_id id) {
+        const value& v = k.values[id];
+        const bool is_own =
+            v.code == opcode::state && uses[id] == 1 && std::ranges::count(k.passes, v.operands[0]) != 0;
+        const loop* l = is_own ? &k.loop_at(v.operands[0]) : nullptr;
+        if (l != nullptr && l->is_floating_sum() && !l->how.traced() &&
+            k.values[l->elements[0]].is(op::multiply))
+            passes.insert(passes.begin(), l->self);
+        return !passes.empty() && l != nullptr && passes[0] == l->self;
+    };
+    for (auto total = all.rbegin(); total != all.rend(); ++total) {
+        passes.clear();
+        value_id rest = *total;
+        while (k.values[rest].is(op::add) && (rest == *total || uses[rest] == 1) &&
+               takes_pass(k.values[rest].operands[1]))
+            rest = k.values[rest].operands[0];
+        const bool starts_with_scalar = k.values[rest].depends == 0;
+        if ((starts_with_scalar || takes_pass(rest)) && passes.size() == k.passes.size())
+            return series{starts_with_scalar ? std::optional(rest) : std::nullopt, {}, {}, *total};
+    }
+    return std::nullopt;
+}
+
+/// Fills in the operands of `p`, for products that take turns if they can.
+bool separate_passes(const kernel& k, pairing& p) {
+    value_list passes;
+    std::optional<series> in_turn = as_series(k, passes);
+    for (std::size_t i = 0; in_turn && i < passes.size(); ++i) {
+        pairing own{p.row, p.column};
+        if (separate_operands(k, {passes[i]}, own) && own.left.size() == 1 && own.right.size() == 1 &&
+            std::ranges::is_permutation(k.values[k.loop_at(passes[i]).elements[0]].operands,
+                                        value_list{own.left[0], own.right[0]})) {
+            in_turn->left.push_back(own.left[0]);
+            in_turn->right.push_back(own.right[0]);
+        } else {
+            in_turn.reset();
+        }
+    }
+    p.passes = in_turn ? value_list{passes[0]} : k.rounds()[0];
+    p.in_turn = std::move(in_turn);
+    return separate_operands(k, p.passes, p);
+}
+
 std::optional<pairing> find_pairing(const kernel& k, const value_list& loops,
                                     const variable_list& candidates) {
     if (k.points(set_of(k.loop_at(loops[0]).variables)) < least_depth)
@@ -66,7 +122,7 @@ std::optional<pairing> find_pairing(const kernel& k, const value_list& loops,
                                                                     : std::min(k.extent(row), least_columns) >
                                                                           k.extent(best->row));
             if (row != column && row != k.part && k.extent(row) >= least_rows && is_better &&
-                separate_operands(k, loops, p))
+                separate_passes(k, p))
                 best = std::move(p);
         }
     }
@@ -115,7 +171,7 @@ private:
 
 bool is_symmetric(const kernel& k, const pairing& paired) {
     mirror compare(k, paired);
-    return k.extent(paired.row) == k.extent(paired.column) &&
+    return !paired.in_turn && k.extent(paired.row) == k.extent(paired.column) &&
            std::ranges::all_of(elements_of(k, k.rounds()[0]),
                                [&](value_id id) { return compare.reflects(id, id); });
 }

@@ -22,10 +22,12 @@ public:
         tile_.declare_results(loops::space::group, p_.most_rows * p_.most_units);
         for_results([&](const val& row, const val& unit) { tile_.begin_result(slot_of(row, unit)); });
         f_.loop("start", f_.index, {tile_.first_term, tile_.end_term, p_.depth}, [&](const val& start) {
-            start_ = start;
             steps_ = f_.out.let("steps", f_.loop_end(tile_.end_term - start, p_.depth));
-            fill_left_panels();
-            fill_right_panels();
+            end_ = start + p_.depth;
+            tile_.in_turn(start, [&](const val& own_start, const value_list& left, const value_list& right) {
+                fill_left_panels(own_start, left);
+                fill_right_panels(own_start, right);
+            });
             count("unit", units_, p_.block_units, [&](const val& unit) {
                 count("row", rows_, p_.block_rows, [&](const val& row) { run_block(row, unit); });
             });
@@ -74,40 +76,41 @@ private:
     }
 
     /// Whole vectors along the faster side of the panel, and then what is left one by one.
-    void fill_left_panels() {
+    void fill_left_panels(const val& start, const value_list& values) {
         const bool along = p_.left_along_depth;
         const variable fast = along ? f_.k.inner[0] : tile_.row;
-        const val first = along ? start_ : tile_.first_row;
+        const val first = along ? start : tile_.first_row;
         const val length = along ? steps_ : real_rows_;
         const val whole = f_.out.let("whole", length / width_ * width_);
         count("line", along ? real_rows_ : steps_, 1, [&](const val& line) {
-            along ? f_.bind(tile_.row, tile_.first_row + line) : tile_.bind_term(start_ + line);
-            hoist(f_, p_.operands.left);
-            const auto element = [&](value_id id, const val& place) {
-                return panels_[id][line * left_pitch() + place];
+            along ? f_.bind(tile_.row, tile_.first_row + line) : tile_.bind_term(start + line);
+            hoist(f_, values);
+            const auto element = [&](std::size_t i, const val& place) {
+                return panels_[p_.operands.left[i]][line * left_pitch() + place];
             };
             count("place", whole, width_, [&](const val& place) {
                 f_.bind({fast, width_, width_, {f_.out.let("first", first + place)}});
-                for (const value_id id : p_.operands.left)
-                    f_.out.run(builtin::store, {element(id, place), splat(value_of(f_, id), width_)});
+                for (std::size_t i = 0; i < values.size(); ++i)
+                    f_.out.run(builtin::store, {element(i, place), splat(value_of(f_, values[i]), width_)});
             });
             f_.loop("place", dtype::i32, {whole, length, 1, 1}, [&](const val& place) {
                 f_.bind(fast, first + place);
-                for (const value_id id : p_.operands.left)
-                    f_.out.assign(element(id, place), value_of(f_, id));
+                for (std::size_t i = 0; i < values.size(); ++i)
+                    f_.out.assign(element(i, place), value_of(f_, values[i]));
             });
         });
     }
 
     // Units past the end are moved back to end with the row.
-    void fill_right_panels() {
+    void fill_right_panels(const val& start, const value_list& values) {
         const auto copy = [&](const val& unit, const val& step) {
-            tile_.bind_term(start_ + step);
+            tile_.bind_term(start + step);
             const val first = min((tile_.first_unit + unit) * width_, f_.extent(tile_.column) - width_);
             f_.bind({tile_.column, width_, width_, {f_.out.let("first", first)}});
-            for (const value_id id : p_.operands.right)
-                f_.out.assign(right_unit(id, unit & -p_.block_units, unit & (p_.block_units - 1), step),
-                              value_of(f_, id));
+            for (std::size_t i = 0; i < values.size(); ++i)
+                f_.out.assign(right_unit(p_.operands.right[i], unit & -p_.block_units,
+                                         unit & (p_.block_units - 1), step),
+                              value_of(f_, values[i]));
         };
         if (p_.right_along_depth) // in the order of memory
             count("unit", units_, 1, [&](const val& unit) {
@@ -143,10 +146,7 @@ private:
                 [&](value_id id, int u) { return right_unit(id, unit, u, step); });
         });
 
-        tile_.when_carrying(start_, [&] {
-            for (const accumulator& a : running)
-                end_block(f_, a);
-        });
+        tile_.carry(end_, [&](const auto& visit) { std::ranges::for_each(running, visit); });
         for (std::size_t i = 0; i < running.size(); ++i)
             f_.out.assign(waiting[i].states, running[i].states);
     }
@@ -159,7 +159,7 @@ private:
     val rows_;      ///< of this tile
     val real_rows_; ///< those that are not past the end
     val units_;
-    val start_; ///< of the stretch
+    val end_; ///< of the stretch
     val steps_;
 };
 

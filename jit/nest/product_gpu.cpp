@@ -133,12 +133,15 @@ private:
 
     // Repeating the last term past the end is faster than a condition on each load.
     void fetch() {
-        for_copies([&](const operand& o, const val& place, const val& step, const val& at) {
-            const val origin = o.own == tile_.row ? tile_.first_row : tile_.first_unit * width_;
-            tile_.bind_term(min(start_ + step, tile_.end_term - 1));
-            f_.bind(o.own, min(origin + place, f_.extent(o.own) - 1));
-            for (const value_id id : o.values)
-                f_.out.assign(o.fetched.at(id)[at], value_of(f_, id));
+        tile_.in_turn(start_, [&](const val& start, const value_list& left, const value_list& right) {
+            for_copies([&](const operand& o, const val& place, const val& step, const val& at) {
+                const val origin = o.own == tile_.row ? tile_.first_row : tile_.first_unit * width_;
+                tile_.bind_term(tile_.turns > 1 ? start + step : min(start + step, tile_.end_term - 1));
+                f_.bind(o.own, min(origin + place, f_.extent(o.own) - 1));
+                for (std::size_t i = 0; i < o.values.size(); ++i)
+                    f_.out.assign(o.fetched.at(o.values[i])[at],
+                                  value_of(f_, (&o == &left_ ? left : right)[i]));
+            });
         });
     }
 
@@ -156,10 +159,10 @@ private:
             unrolled("step", p_.depth, 4, [&](const val& step) { run_four_steps(step); });
         else
             run_steps(p_.depth, std::ranges::all_of(f_.k.passes, is_sum) ? loops::wholly : 1);
-        tile_.when_carrying(start_, [&] {
+        tile_.carry(start_, [&](const auto& visit) {
             for_slots([&](const val& slot) {
                 for (const accumulator& arrays : tile_.results)
-                    end_block(f_, arrays.at(slot));
+                    visit(arrays.at(slot));
             });
         });
     }

@@ -11,7 +11,8 @@ product_tile::product_tile(frame& f, const vals& origins)
     : sizes(*f.s.find<step::multiply>()), row(sizes.operands.row), column(sizes.operands.column),
       first_unit(origins[0]), first_row(origins[1]),
       end_term(f.parameters.number("depth", static_cast<std::int64_t>(f.k.points(set_of(f.k.inner))))),
-      f_(f) {
+      turns(sizes.operands.in_turn ? static_cast<int>(f.k.passes.size()) : 1), f_(f), depth_(end_term) {
+    end_term = f.out.let("last", end_term * turns);
     if (sizes.symmetric)
         f.when(first_row >= first_unit * f.lanes.width + side_of(column),
                [&] { f.out.add(loops::statement::kind::leave); });
@@ -35,6 +36,17 @@ val product_tile::side_of(variable v) {
     return f_.profile.gpu ? side : f_.parameters.number("side", side, {v});
 }
 
+void product_tile::in_turn(
+    const val& start, const std::function<void(const val&, const value_list&, const value_list&)>& copy) {
+    const std::optional<series>& products = sizes.operands.in_turn;
+    if (!products)
+        return copy(start, sizes.operands.left, sizes.operands.right);
+    const val turn = f_.out.let("turn", f_.divided(start, f_.k.extent(f_.k.inner[0]), {-2}));
+    const val within = f_.out.let("start", start - turn * depth_);
+    for (int i = 0; i < turns; ++i)
+        f_.when(equal(turn, i), [&] { copy(within, {products->left[i]}, {products->right[i]}); });
+}
+
 void product_tile::bind_term(const val& term) {
     const variable_list& inner = f_.k.inner;
     val rest = f_.out.let("k", term);
@@ -43,27 +55,39 @@ void product_tile::bind_term(const val& term) {
 }
 
 void product_tile::declare_results(loops::space lives_in, std::int64_t slots) {
-    for (const value_id pass : f_.k.passes) {
+    for (const value_id pass : sizes.operands.passes) {
         const loop& l = f_.k.loop_at(pass);
         const int width = f_.lanes.width;
         results.push_back({&l, width, state_arrays(f_, l, "results", lives_in, width, slots)});
-        if (l.is_floating_sum() && f_.k.points(set_of(f_.k.inner)) > plain_terms)
+        if (l.is_floating_sum() && (turns > 1 || f_.k.points(set_of(f_.k.inner)) > plain_terms))
             results.back().total = state_arrays(f_, l, "totals", lives_in, width, slots)[0];
     }
 }
 
 void product_tile::begin_result(const val& slot) {
+    const std::optional<value_id> start =
+        sizes.operands.in_turn ? sizes.operands.in_turn->start : std::nullopt;
     for (const accumulator& arrays : results) {
         const accumulator a = arrays.at(slot);
         f_.out.assign(a.states, values_of(f_, a.of->start, a.width));
         if (a.total.is_set())
-            f_.out.assign(a.total, loops::constant(-0.0));
+            f_.out.assign(a.total, start ? splat(value_of(f_, *start), a.width) : loops::constant(-0.0));
     }
 }
 
-void product_tile::when_carrying(const val& start, const action& carry) {
-    if (std::ranges::any_of(results, &val::is_set, &accumulator::total))
-        f_.when(sizes.depth < plain_terms ? start % plain_terms < sizes.depth : 1, carry);
+// Products that take turns are added as the statement adds them, so nothing of one is left for the next.
+void product_tile::carry(
+    const val& end, const std::function<void(const std::function<void(const accumulator&)>&)>& for_sums) {
+    if (turns > 1)
+        f_.when(equal(end % depth_, 0) && end < end_term, [&] {
+            for_sums([&](const accumulator& a) {
+                f_.out.assign(a.total, a.total + a.states[0]);
+                f_.out.assign(a.states, values_of(f_, a.of->start, a.width));
+            });
+        });
+    else if (std::ranges::any_of(results, &val::is_set, &accumulator::total))
+        f_.when(sizes.depth < plain_terms ? end % plain_terms < sizes.depth : 1,
+                [&] { for_sums([&](const accumulator& a) { end_block(f_, a); }); });
 }
 
 void product_tile::run_step(const std::vector<accumulator>& running,
@@ -104,6 +128,8 @@ void product_tile::store_result(const val& row_in_tile, const val& unit_in_tile,
             f_.bind(row, own_row);
             for (std::size_t pass = 0; pass < all.size(); ++pass)
                 publish(f_, *results[pass].of, all[pass]);
+            if (sizes.operands.in_turn)
+                f_.out.remember(sizes.operands.in_turn->total, all[0][0]);
             write_results(f_);
         });
     });

@@ -28,13 +28,23 @@ public:
     std::vector<accumulator> results; ///< arrays, for each pass
 
     val unit_count();
+    /// How many products take turns. Their terms are numbered as those of one sum.
+    const int turns;
+
+    /// Runs `copy` for the product whose stretch begins at `start`. It is given that start within the
+    /// product, and the product's own operands.
+    void in_turn(
+        const val& start,
+        const std::function<void(const val& start, const value_list& left, const value_list& right)>& copy);
     /// Gives the inner variables the values of that term of the sum.
     void bind_term(const val& term);
 
     void declare_results(loops::space lives_in, std::int64_t slots);
     void begin_result(const val& slot);
-    /// Runs `carry` if the stretch at `start` is one after which sums go to their totals.
-    void when_carrying(const val& start, const action& carry);
+    /// Carries sums to their totals, if that is due after the stretch that ends at `end`. `for_sums` visits
+    /// them.
+    void carry(const val& end,
+               const std::function<void(const std::function<void(const accumulator&)>&)>& for_sums);
     /// Adds a term to each result of a block. `running` is by row, then unit, then pass.
     void run_step(const std::vector<accumulator>& running,
                   const std::function<val(value_id, int row)>& left_element,
@@ -43,14 +53,12 @@ public:
     void store_result(const val& row_in_tile, const val& unit_in_tile, const val& slot, bool moved_back);
 
 private:
-    /// The terms that a floating sum adds plainly, before it carries them to its total exactly.
-    static constexpr int plain_terms = 128;
-
     val side_of(variable v);
     vals finished(const accumulator& a, bool moved_back);
     void store_mirror_image(const val& own_row, const std::vector<vals>& all);
 
     frame& f_;
+    val depth_; ///< of each product
 };
 
 } // namespace fusel::detail::nest

@@ -152,12 +152,14 @@ private:
             copied |= !varies;
         }
         if (copied) // in the order that suits it
-            return points * (v.code == opcode::load ? 3 * rates(profile_).load : 2 * price);
+            return points * (v.code == opcode::load ? 3 * rates(profile_).load : 3.5 * price);
         // A sum's addition fuses with its product, and the block's operands come from local memory.
         const double reads = (1.0 / product.block_rows + 1.0 / (product.block_units * lanes_.width));
         constexpr double hidden_reads = 0.35;
         return points * price *
-               ((v.depends & on_placeholders) != 0 ? 2.5 * std::max(reads - hidden_reads, 0.0) : 1);
+               ((v.depends & on_placeholders) != 0 ? 2.5 * std::max(reads - hidden_reads, 0.0) +
+                                                         (product.operands.passes.size() > 1 ? 0.3 : 0)
+                                                   : 1);
     }
 
     const kernel& k_;

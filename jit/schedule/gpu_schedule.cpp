@@ -144,17 +144,19 @@ private:
                across() != s_.order.end() && can_unroll(facts_, *across(), 4);
     }
 
-    /// The variable that the stores run along.
+    /// The variable that the stores, or their short records, run along.
     [[nodiscard]] variable_list::iterator across() const {
-        return std::ranges::find_if(s_.order,
-                                    [&](variable v) { return facts_.accesses.back().runs_along(v); });
+        return std::ranges::find_if(s_.order, [&](variable v) {
+            const std::int64_t stride = facts_.accesses.back().stride(v);
+            return stride > 0 && stride <= 4;
+        });
     }
 
     // The loads have set the order, so each thread makes a short run of the stores, and a group joins those
     // up.
     void transpose_stores() {
         std::rotate(s_.order.begin() + 1, across(), across() + 1);
-        march(s_.order[1], 8);
+        march(s_.order[1], static_cast<int>(8 / facts_.accesses.back().stride(s_.order[1])));
         add_tiles(std::min(warp, s_.group));
         exchange_records(k_, s_, s_.order[1], profile_);
         consider_interior(k_, s_, row_, std::min(1.0, 2.0 * warp / static_cast<double>(k_.extent(row_))),

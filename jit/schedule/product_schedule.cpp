@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 namespace fusel::detail {
 namespace {
@@ -15,7 +16,7 @@ public:
     product_scheduler(const survey& facts, const pairing& paired)
         : facts_(facts), k_(facts.k), profile_(facts.profile) {
         p_.operands = paired;
-        for (const value_id pass : k_.passes) {
+        for (const value_id pass : paired.passes) {
             const loop& l = k_.loop_at(pass);
             state_bytes_ += bytes_of(l.start);
             total_bytes_ += l.is_floating_sum() ? bytes_of(l.start) : 0;
@@ -125,7 +126,8 @@ private:
         };
         // Tiles that are small already are better left whole, if the sum can be split instead.
         const auto too_few = [&] {
-            const double parts = facts_.can_split && block() * width_ <= 32 ? most_parts() : 1;
+            const double parts =
+                facts_.can_split && !p_.operands.in_turn && block() * width_ <= 32 ? most_parts() : 1;
             return 12 * tiles() * std::max(parts, 1.0) * group_ < static_cast<double>(profile_.busy_threads);
         };
         while (p_.most_rows * p_.most_units > 64 &&
@@ -172,6 +174,11 @@ private:
             else
                 break;
         }
+        if (p_.operands.in_turn) // no stretch spans two products
+            p_.depth =
+                static_cast<int>(facts_.row_length <= p_.depth
+                                     ? static_cast<std::int64_t>(facts_.row_length)
+                                     : std::gcd(static_cast<std::int64_t>(facts_.row_length), p_.depth));
         share_among_cores();
     }
 
@@ -201,7 +208,8 @@ private:
         const double idle =
             static_cast<double>(profile_.busy_threads) / (profile_.gpu ? 4 : 1) / (tiles() * group_);
         const double parts = std::min(idle, most_parts());
-        if (facts_.can_split && !suits_blas(k_, p_.operands, profile_) && idle >= 4 && parts >= 2)
+        if (facts_.can_split && !p_.operands.in_turn && !suits_blas(k_, p_.operands, profile_) && idle >= 4 &&
+            parts >= 2)
             s.add(step::split{round_up(static_cast<std::int64_t>(facts_.row_length / parts), 16)});
     }
 

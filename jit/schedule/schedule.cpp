@@ -29,7 +29,10 @@ struct describer {
     }
     std::string operator()(const step::multiply& s) const {
         return fmt::format("product in blocks of {} x {}{}{}", s.block_units, s.block_rows,
-                           s.matrix_cores ? ", matrix cores" : "", s.symmetric ? ", symmetric" : "");
+                           s.matrix_cores ? ", matrix cores" : "",
+                           s.symmetric          ? ", symmetric"
+                           : s.operands.in_turn ? ", in turn"
+                                                : "");
     }
     std::string operator()(const step::hold&) const { return "row held in registers"; }
     std::string operator()(const step::stage&) const { return "staged"; }

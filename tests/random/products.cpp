@@ -125,15 +125,17 @@ void write_layers(generator& g) {
     };
     const std::int64_t rows = side() + g.sizes.stretch;
     const std::int64_t columns = side();
+    const std::int64_t shared_depth =
+        g.d.chance(50) ? std::min<std::int64_t>(g.d.pick({16, 32, 48}), longest - 1) : 0;
     const auto layer = [&] {
-        const std::int64_t depth = side();
+        const std::int64_t depth = shared_depth != 0 ? shared_depth : side();
         const value left = matrix(rows, depth);
         return matmul(g, left, matrix(depth, columns));
     };
     value result = layer();
     const std::size_t form = g.d.below(4);
     if (form == 0) {
-        for (int left = g.d.pick({1, 1, 2}); left > 0; --left)
+        for (int left = g.d.pick({1, 2, 3}); left > 0; --left)
             result = apply(g, op::add, result, layer());
         return deliver(g, result);
     }
