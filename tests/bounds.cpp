@@ -109,3 +109,13 @@ TEST_CASE("a short row with gaps is not loaded as a vector") {
     check(is(fl::sum(ones * fl::reshape(pairs(slice(4, 0, -1)), {8, 1}), 0),
              tabulate<float>(4096, [](const dims&) { return 44.0F; })));
 }
+
+TEST_CASE("a bad index in a stack of many parts counts only where a select chooses it") {
+    const fl::array<float> x = {1, 2, 3};
+    const fl::array<int> i = {0, 7};
+    std::vector<fl::expr<float>> parts;
+    for (int times = 1; times <= 9; ++times)
+        parts.push_back(fl::take(x, i) * times);
+    check(is(fl::sum(fl::select(i < 3, fl::stack(parts), 0)), 45.0F));
+    CHECK_ERROR(fl::index_error, fl::item(fl::sum(fl::select(i > 3, fl::stack(parts), 0))), "index 7");
+}

@@ -187,3 +187,14 @@ TEST_CASE("the taps of a convolution take turns in one kernel, and are added as 
                  return sum - start;
              })));
 }
+
+TEST_CASE("a symmetric product with a ragged last tile stays within its result") {
+    const auto p = scrambled({402, 201}, 5);
+    const fl::array<float> a = fl::cast<float>(p.upload());
+    check(is(fl::matmul(fl::transpose(a), a), tabulate<float>({201, 201}, [&](const dims& i) {
+                 int sum = 0;
+                 for (int k = 0; k < 402; ++k)
+                     sum += p.values[k * 201 + i[0]] * p.values[k * 201 + i[1]];
+                 return static_cast<float>(sum);
+             })));
+}

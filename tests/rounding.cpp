@@ -56,3 +56,21 @@ TEST_CASE("a running sum down long columns joins its parts level by level") {
     check(is(fl::cumsum(fl::eval(fl::ones<float>(shape)), 0),
              tabulate<float>(shape, [](const dims& i) { return static_cast<float>(i[0] + 1); })));
 }
+
+TEST_CASE("a sum that is read both whole and in slabs has one value") {
+    fl::detail::device_profile profile = fl::detail::current_profile();
+    profile.cache_bytes = profile.gpu ? 20 << 10 : 400 << 10;
+    profile.memory_bytes = 8 << 20;
+    const scoped_profile little_memory(profile);
+    const fl::array<float> terms = weights({100, 701}).upload(), q = weights({701, 16}).upload();
+    const auto scores = fl::matmul(q, fl::transpose(q));
+    const auto nothing = 0 * fl::matmul(scores - fl::max(scores, 1, fl::keepdims), q);
+    const auto totals = fl::transpose(fl::sum(terms, 0, fl::keepdims));
+    const auto gaps = (totals - fl::min(totals)) * (fl::max(totals) - totals) + nothing;
+    CHECK_FALSE(dump_mentions(gaps, "(701,701"));
+    const fl::array<float> got = gaps;
+    check_together(is(fl::min(got), 0.0F), is(fl::count_nonzero(got == 0), int64_t{32}));
+    // A reduction over the slabs' own axis merges theirs.
+    CHECK(dump_mentions(fl::sum(scores * scores), "merges the results of the slabs"));
+    check(is(fl::sum(scores * scores), fl::item(fl::sum(fl::square(fl::eval(scores))))).within(1e-5));
+}

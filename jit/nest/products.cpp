@@ -14,8 +14,7 @@ product_tile::product_tile(frame& f, const vals& origins)
       turns(sizes.operands.in_turn ? static_cast<int>(f.k.passes.size()) : 1), f_(f), depth_(end_term) {
     end_term = f.out.let("last", end_term * turns);
     if (sizes.symmetric)
-        f.when(first_row >= first_unit * f.lanes.width + side_of(column),
-               [&] { f.out.add(loops::statement::kind::leave); });
+        is_own_ = f.out.let("own", first_row < first_unit * f.lanes.width + side_of(column));
     for (const value_id pass : f.k.passes)
         hoist(f, f.k.values[pass].operands);
     if (f.k.part != no_variable) {
@@ -23,6 +22,12 @@ product_tile::product_tile(frame& f, const vals& origins)
         first_term = f.out.let("begin", value_of(f, f.k.part) * span);
         end_term = f.out.let("last", f.loop_end(first_term + span, end_term));
     }
+    // PoCL miscompiles a kernel that may leave before its barriers, so there a mirror image is only cut
+    // short.
+    if (f.s.group == 1)
+        f.when(equal(is_own_, 0), [&] { f.out.add(loops::statement::kind::leave); });
+    else if (sizes.symmetric)
+        end_term = f.out.let("last", select(is_own_, end_term, convert(first_term + 1, f.index)));
 }
 
 val product_tile::unit_count() {
@@ -65,13 +70,14 @@ void product_tile::declare_results(loops::space lives_in, std::int64_t slots) {
 }
 
 void product_tile::begin_result(const val& slot) {
-    const std::optional<value_id> start =
-        sizes.operands.in_turn ? sizes.operands.in_turn->start : std::nullopt;
+    const std::optional<series>& products = sizes.operands.in_turn;
+    const val start = products && products->start ? splat(value_of(f_, *products->start), f_.lanes.width)
+                                                  : loops::constant(-0.0);
     for (const accumulator& arrays : results) {
         const accumulator a = arrays.at(slot);
         f_.out.assign(a.states, values_of(f_, a.of->start, a.width));
         if (a.total.is_set())
-            f_.out.assign(a.total, start ? splat(value_of(f_, *start), a.width) : loops::constant(-0.0));
+            f_.out.assign(a.total, start);
     }
 }
 
@@ -117,7 +123,7 @@ void product_tile::store_result(const val& row_in_tile, const val& unit_in_tile,
                                 bool moved_back) {
     const val own_row = f_.out.let("i", first_row + row_in_tile);
     const val own_unit = f_.out.let("unit", first_unit + unit_in_tile);
-    f_.when(own_row < f_.extent(row) && own_unit < unit_count(), [&] {
+    f_.when(is_own_ && own_row < f_.extent(row) && own_unit < unit_count(), [&] {
         with_unit(f_, own_unit, [&] {
             std::vector<vals> all;
             all.reserve(results.size());

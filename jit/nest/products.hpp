@@ -15,7 +15,6 @@ void multiply_on_gpu(frame& f, const vals& origins);
 /// What the two share.
 class product_tile {
 public:
-    /// Leaves the kernel if the tile is the mirror image of others.
     product_tile(frame& f, const vals& origins);
 
     const step::multiply& sizes;
@@ -58,7 +57,8 @@ private:
     void store_mirror_image(const val& own_row, const std::vector<vals>& all);
 
     frame& f_;
-    val depth_; ///< of each product
+    val is_own_ = 1; ///< the tile is not the mirror image of others
+    val depth_;      ///< of each product
 };
 
 } // namespace fusel::detail::nest

@@ -34,16 +34,13 @@ std::int64_t bytes_held(const plan& p) {
 class plan_chooser {
 public:
     plan_chooser(const statement& s, const device_profile& profile)
-        : s_(s), profile_(profile), settled_{s.outputs}, best_(plan_kernels(s, settled_, profile)) {}
+        : s_(s), profile_(profile), best_(plan_kernels(s, settled_, profile)) {}
 
     draft run() {
-        if (best_.result.launches.size() < 2)
-            return std::move(best_);
-        std::vector<const node*> roots;
         for (const statement::output& output : s_.outputs)
-            roots.push_back(output.value.get());
-        nodes_ = cone_of(roots, substitutions());
-        while (store_a_shared_node()) {
+            roots_.push_back(output.value.get());
+        nodes_ = cone_of(roots_, substitutions());
+        while (best_.result.launches.size() > 1 && store_a_shared_node()) {
         }
         cut_into_slabs();
         return std::move(best_);
@@ -102,38 +99,78 @@ private:
         return false;
     }
 
-    // Temporaries that dwarf the statement's own arrays, such as the scores of attention, are made a slab at
-    // a time.
+    /// The outputs if they allow it, and the small nodes that depend on `large`, from the last: each with
+    /// each axis.
+    [[nodiscard]] std::vector<outline> ways_to_slice(const node& large) const {
+        std::vector<outline> ways;
+        const auto add = [&](const std::vector<const node*>& of, bool are_outputs) {
+            for (std::size_t axis = 0; axis < of[0]->shape.size(); ++axis)
+                if (!are_outputs || of[0]->shape[axis] > 1)
+                    ways.push_back({{}, slabs{of, axis}, are_outputs});
+        };
+        if (allows_slabs(s_))
+            add(roots_, true);
+        std::unordered_set<const node*> above{&large};
+        std::vector<const node*> small;
+        for (const node* n : nodes_)
+            if (std::ranges::any_of(n->inputs,
+                                    [&](const term& input) { return above.contains(input.get()); })) {
+                above.insert(n);
+                const auto* how = n->as<prim::accumulate>();
+                if (how != nullptr && how->states == 1 &&
+                    8 * element_count(n->shape) < element_count(large.shape))
+                    small.push_back(n);
+            }
+        constexpr std::size_t most_nodes = 8;
+        for (std::size_t i = 1; i <= std::min(small.size(), most_nodes); ++i)
+            add({small[small.size() - i]}, false);
+        return ways;
+    }
+
+    // A product that dwarfs the statement's own arrays, such as the scores of attention, is made a slab at a
+    // time.
     void cut_into_slabs() {
         constexpr std::int64_t most_slabs = 256;
-        const std::int64_t held = bytes_held(best_.result);
-        const std::int64_t room = profile_.gpu ? 10 * profile_.cache_bytes : profile_.cache_bytes / 2;
+        const node* large = nullptr;
         std::int64_t own = 0;
-        for (const node* n : nodes_)
+        for (const node* n : nodes_) {
             if (const auto* load = n->as<prim::load>())
                 own = std::max(own, footprint_of(n->shape, load->strides, 0).highest());
-        const dims& shape = s_.outputs[0].value.shape();
-        if (held < 2 * room || held / 16 < std::max(own, element_count(shape)) || !allows_slabs(s_))
+            own = std::max(own, std::ranges::count(roots_, n) * element_count(n->shape));
+            if (n->as<prim::accumulate>() != nullptr &&
+                (large == nullptr || element_count(n->shape) > element_count(large->shape)))
+                large = n;
+        }
+        if (large == nullptr || element_count(large->shape) / 4 < own)
             return;
-        const std::int64_t slabs = std::min(ceil_div(held, room), most_slabs);
-        const bool must = held > profile_.memory_bytes / 16;
-        double to_beat = must ? HUGE_VAL : 1.1 * time_of(best_.result);
-        for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-            if (shape[axis] < 2)
+        const std::int64_t room = profile_.gpu ? 10 * profile_.cache_bytes : profile_.cache_bytes / 2;
+        const std::int64_t held = bytes_held(best_.result);
+        const std::int64_t bytes = element_count(large->shape) * size_of(large->type);
+        const bool is_held = held >= bytes;
+        if (std::max(held, bytes) < 2 * room || (!is_held && may_store(*large, profile_)))
+            return;
+        const std::int64_t count = std::min(ceil_div(std::max(held, bytes), room), most_slabs);
+        const double to_beat =
+            held > profile_.memory_bytes / 16 ? HUGE_VAL : (is_held ? 1.1 : 0.9) * time_of(best_.result);
+        std::int64_t least_held = std::max(held, bytes);
+        int patience = 3;
+        for (outline& way : ways_to_slice(*large)) {
+            way.sliced = cut(way.sliced.value_or(slabs{}), count, *large, s_);
+            if (!way.sliced || patience-- <= 0)
                 continue;
-            const outline trial{in_slabs(s_, axis, ceil_div(shape[axis], slabs))};
-            draft attempt = plan_kernels(s_, trial, profile_);
-            const std::int64_t now_held = bytes_held(attempt.result);
-            if (now_held > bytes_held(best_.result) * 3 / 4 || time_of(attempt.result) > to_beat)
+            draft attempt = plan_kernels(s_, way, profile_);
+            if (bytes_held(attempt.result) > least_held / 4 * 3 || time_of(attempt.result) > to_beat)
                 continue;
             best_ = std::move(attempt);
-            if (now_held <= 2 * held / slabs)
+            least_held = bytes_held(best_.result);
+            if (least_held / 2 <= std::max(held, bytes) / count)
                 return;
         }
     }
 
     const statement& s_;
     const device_profile& profile_;
+    std::vector<const node*> roots_;
     std::vector<const node*> nodes_;
     outline settled_;
     draft best_;

@@ -104,6 +104,8 @@ public:
 
     /// A node whose repeats made the kernel too large, if there is one.
     [[nodiscard]] const node* most_repeated() const {
+        if (spelling_out_.size() > 1) // its results are fewer than those of any node in it
+            return spelling_out_[1];
         for (const std::size_t repeats : {4, 2})
             for (const node* n : first_seen_)
                 if (instances_.at(n).size() >= repeats && is_worth_storing(*n))
@@ -348,6 +350,7 @@ private:
         const bool fuses = rules_.math != math_mode::strict && rules_.profile.has_fma &&
                            steps.is_floating_sum() && steps.step == steps.merge;
         value_list states = steps.start;
+        spelling_out_.push_back(&n);
         for_each_index(at, inputs.elements[0].shape(), how.axes, [&] {
             value_list operands = states;
             for (const term& element : inputs.elements)
@@ -357,6 +360,7 @@ private:
             else
                 std::ranges::transform(steps.step, states.begin(), rewriter(k_, operands));
         });
+        spelling_out_.pop_back();
         return states[how.component];
     }
 
@@ -428,9 +432,11 @@ private:
             return other != nullptr && other->chunk == how.chunk && other->axes == how.axes &&
                    other->is == how.is;
         };
-        if (std::ranges::count(roots_, &n) == 0 || !std::ranges::all_of(roots_, is_like))
+        const affine& part = at[std::countr_zero(how.axes)];
+        if (std::ranges::count(roots_, &n) == 0 || !std::ranges::all_of(roots_, is_like) ||
+            part.terms.empty())
             return false;
-        k_.part = at[std::countr_zero(how.axes)].terms[0].atom;
+        k_.part = part.terms[0].atom;
         k_.chunk = how.chunk;
         return true;
     }
@@ -515,6 +521,7 @@ private:
     small_vector<const node*> roots_;
     std::unordered_map<const node*, std::vector<std::pair<point, value_id>>> instances_;
     std::vector<const node*> first_seen_;
+    std::vector<const node*> spelling_out_; ///< short reductions, from the outermost
     std::vector<std::pair<dims, point>>
         elements_at_; ///< the shape and the index of the elements of each loop
     std::size_t visits_ = 0;

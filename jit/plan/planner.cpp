@@ -64,10 +64,13 @@ write_group parts_of(write whole) {
     return n->as<prim::unset>() != nullptr ? write_group(parts.rbegin(), parts.rend()) : write_group{whole};
 }
 
-std::vector<const node*> roots_of(const outline& s) {
+std::vector<const node*> roots_of(const statement& s, const outline& settled) {
     std::vector<const node*> roots;
     for (const statement::output& output : s.outputs)
-        roots.push_back(output.value.get());
+        if (!settled.slices_outputs)
+            roots.push_back(output.value.get());
+    if (settled.sliced)
+        std::ranges::transform(settled.sliced->pieces, std::back_inserter(roots), &term::get);
     return roots;
 }
 
@@ -81,9 +84,9 @@ public:
     planner(const statement& s, const outline& settled, const device_profile& profile,
             std::vector<kernel_graph>& graphs)
         : profile_(profile), graphs_(graphs), out_(s.buffers, s.math, profile),
-          rules_{known_, profile, s.math}, sums_(roots_of(settled), known_) {
+          rules_{known_, profile, s.math}, sums_(roots_of(s, settled), known_) {
         write_group writes;
-        for (const auto& [value, target] : settled.outputs)
+        for (const auto& [value, target] : s.outputs)
             writes.push_back({value, target});
         // A buffer that another write goes to, or the updates of a scatter, must stay the same one.
         std::vector<int> writers(s.buffers);
@@ -98,14 +101,45 @@ public:
             keep_within_budget({n});
             store({{n, "computing it once is quicker than computing it in each kernel that reads it"}});
         }
-        const auto together = std::ssize(s.outputs);
-        for (auto first = writes.begin(); first != writes.end(); first += together)
-            write_whole({first, first + together});
+        if (settled.sliced && settled.slices_outputs)
+            write_slabs(*settled.sliced, writes);
+        else if (settled.sliced)
+            store_in_slabs(*settled.sliced);
+        if (!settled.slices_outputs)
+            write_whole(writes);
     }
 
     plan finish() { return out_.finish(); }
 
 private:
+    /// To the targets of `writes`, one for each node.
+    void write_slabs(const slabs& cut, write_group writes) {
+        for (auto piece = cut.pieces.begin(); piece != cut.pieces.end();) {
+            for (write& w : writes) {
+                w.value = *piece++;
+                w.target.replaceable = 0;
+            }
+            write_within_budget(writes);
+            for (write& w : writes)
+                w.target.offset += w.value.shape()[cut.axis] * w.target.strides[cut.axis];
+        }
+    }
+
+    void store_in_slabs(const slabs& cut) {
+        const node& n = *cut.of[0];
+        const bool merges = merges_slabs(n, cut.axis);
+        const dims shape = merges ? with_extent(n.shape, cut.axis, std::ssize(cut.pieces)) : n.shape;
+        const destination all = out_.add_temporary(n.type, shape, "it is computed a slab at a time");
+        write_slabs(cut, {{{}, all}});
+        const term stored = make_node(prim::load{all.buffer, 0, all.strides}, n.type, shape);
+        const term whole = merges ? make_node(n.is, n.type, n.shape, {stored}) : stored;
+        known_.replace(n, whole);
+        if (merges) {
+            sums_.note_stored(*whole.get());
+            store({{whole.get(), "it merges the results of the slabs"}});
+        }
+    }
+
     void write_within_budget(const write_group& writes) {
         std::vector<const node*> roots;
         for (const write& w : writes)
@@ -347,6 +381,8 @@ private:
             store(advice.store);
             return outcome::changed;
         }
+        if (are_quicker_apart(group, k))
+            return outcome::too_large;
         if (divert_overwritten(k, group, copies))
             return outcome::changed;
         if (k.scatter == scatter_method::bins)
@@ -363,6 +399,23 @@ private:
         launch_facts facts{.traffic = traffic_of(s.has<step::unroll>() ? k : scheduled),
                            .rejected = std::move(advice.rejected)};
         return add_launch(group, scheduled, s, std::move(facts)) ? outcome::launched : outcome::too_large;
+    }
+
+    /// Reductions of one shape may want opposite schedules, as the row and column sums of a square do.
+    [[nodiscard]] bool are_quicker_apart(const write_group& group, const kernel& k) const {
+        if (group.size() < 2 || k.passes.size() < 2 || k.part != no_variable)
+            return false;
+        const auto middle = group.begin() + std::ssize(group) / 2;
+        double apart = 0;
+        for (const std::span<const write> half :
+             {std::span(group.begin(), middle), std::span(middle, group.end())}) {
+            const lowering lowered = lower(half, k.scatter, rules_);
+            if (!lowered.obstacles.empty() || lowered.too_large)
+                return false;
+            apart += estimate_of(lowered.result, profile_).total();
+        }
+        constexpr double worthwhile = 0.7;
+        return apart < worthwhile * estimate_of(k, profile_).total();
     }
 
     bool launch_with_riders(write_group group, const kernel& plain) {

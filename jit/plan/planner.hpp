@@ -1,13 +1,15 @@
 #pragma once
 
 #include "plan/kernel_graph.hpp"
+#include "transform/slabs.hpp"
 
 namespace fusel::detail {
 
 /// What is settled before a statement is cut into kernels.
 struct outline {
-    std::vector<statement::output> outputs; ///< the statement's, or theirs for each slab in turn
-    std::vector<const node*> stored{};      ///< these go to temporaries first
+    std::vector<const node*> stored{}; ///< these go to temporaries first
+    std::optional<slabs> sliced{};     ///< one node, which is stored next
+    bool slices_outputs = false;       ///< those slabs are of the outputs instead
 };
 
 struct draft {

@@ -151,8 +151,9 @@ private:
                       static_cast<double>(k_.extent(tile.over));
             copied |= !varies;
         }
-        if (copied) // in the order that suits it
-            return points * (v.code == opcode::load ? 3 * rates(profile_).load : 3.5 * price);
+        if (copied) // in the order that suits it, by few threads, which call the longest functions
+            return points *
+                   (v.code == opcode::load ? 3 * rates(profile_).load : (price > 20 ? 4 : 2) * price);
         // A sum's addition fuses with its product, and the block's operands come from local memory.
         const double reads = (1.0 / product.block_rows + 1.0 / (product.block_units * lanes_.width));
         constexpr double hidden_reads = 0.35;

@@ -59,9 +59,26 @@ finding moved_like(const node& n, const finding& found, term_list inputs) {
     return {moved(found.mark), moved(found.index)};
 }
 
+/// Of a scatter that replaces elements, each once, as a join of many parts does.
+std::optional<finding> scattered_like(const node& n, const std::optional<finding>& base,
+                                      const term& positions, const std::optional<finding>& updates) {
+    if (!base && !updates)
+        return std::nullopt;
+    const term zero = literal_of(0, dtype::i64);
+    const auto scattered = [&](term finding::*part) {
+        return make_node(n.is, dtype::i64, n.shape,
+                         {broadcast_to(base ? (*base).*part : zero, n.shape, "select"), positions,
+                          broadcast_to(updates ? (*updates).*part : zero, n.input(2).shape, "select")});
+    };
+    return finding{scattered(&finding::mark), scattered(&finding::index)};
+}
+
 finding reduced_like(const node& n, const finding& found, const term_list& inputs) {
-    const dims& shape = n.input(0).shape;
     const auto& how = std::get<prim::accumulate>(n.is);
+    const std::array parts{found.mark, found.index};
+    dims shape = broadcast_shapes(parts, "select");
+    shape = how.usual_count != 0 ? n.input(0).shape
+                                 : spliced(shape, 0, 0, ones_of_rank(n.shape.size() - shape.size()));
     std::vector elements{broadcast_to(found.mark, shape, "select"),
                          broadcast_to(found.index, shape, "select")};
     if (how.usual_count != 0)
@@ -93,7 +110,10 @@ rewritten rewrite(const node& n, std::span<const rewritten> inputs, bool in_bran
         return silenced(n, inputs[0]);
     const auto* accumulation = n.as<prim::accumulate>();
     std::size_t passed = in_branch || is_select(n) ? inputs.size() : 0;
-    if (n.as<prim::scatter>() != nullptr || n.as<prim::call>() != nullptr || accumulation != nullptr)
+    const auto* scatter = n.as<prim::scatter>();
+    const bool joins = in_branch && scatter != nullptr && scatter->how == update::replace &&
+                       scatter->unique && !inputs[1].found;
+    if ((scatter != nullptr && !joins) || n.as<prim::call>() != nullptr || accumulation != nullptr)
         passed = in_branch && accumulation != nullptr && !accumulation->is_scan() && accumulation->chunk == 0
                      ? accumulation->elements
                      : 0;
@@ -108,6 +128,8 @@ rewritten rewrite(const node& n, std::span<const rewritten> inputs, bool in_bran
             result.found = either(result.found, choose(values[0], inputs[1].found, inputs[2].found));
         return in_branch ? result : rewritten{recorded(result), {}};
     }
+    if (joins)
+        return {result.value, scattered_like(n, inputs[0].found, values[1], inputs[2].found)};
     const bool moves =
         n.as<prim::remap>() != nullptr || n.as<prim::reshape>() != nullptr || n.as<prim::gather>() != nullptr;
     for (std::size_t i = passed; i-- > 0;) {

@@ -100,3 +100,25 @@ TEST_CASE("the source grows in step with a statement") {
         CHECK(length(100) < 12 * length(10));
     }
 }
+
+TEST_CASE("a product that is too large to store is reduced a slab at a time, whatever reads it") {
+    for (const char* text :
+         {"max(q @ k.T)", "argmax(q @ k.T, 1)", "q += exp(q @ k.T) @ k", "sum(exp(q @ k.T) @ k)"}) {
+        const tool::outcome got = for_nvidia(text, "q=f32[100000,128] k=f32[100000,128]");
+        CAPTURE(text);
+        CHECK(occurrences(got.text, "product in blocks") > 100);
+        CHECK(occurrences(got.text, "GiB, float32") == 0);
+    }
+}
+
+TEST_CASE("the row and column sums of a square part, and those of its rows stay together") {
+    CHECK(occurrences(for_nvidia("a.sum(0), a.sum(1)", "a=f32[8000,8000]").text, "reads a (") == 2);
+    CHECK(occurrences(for_nvidia("a.max(1), a.sum(1)", "a=f32[8000,8000]").text, "reads a (") == 1);
+}
+
+TEST_CASE("of nested short sums, a sum is stored and not its terms") {
+    const tool::outcome got =
+        for_nvidia("einsum('eijk,ai,bj,ck->eabc', u, d, d, d)", "u=f64[20000,8,8,8] d=f64[8,8]");
+    check_says(got, tool::success, {"temporary t0 of 78.12 MiB"});
+    CHECK(occurrences(got.text, "625.00 MiB") == 0);
+}
