@@ -85,6 +85,7 @@ TEST_CASE("a reduction that is broadcast back over its row stays in the kernel")
 }
 
 TEST_CASE("a scan and a scatter fuse with what feeds them") {
+    const scoped_profile typical(with_two_cores());
     const auto a = counting(n);
     fl::array<int64_t> running;
     CHECK(cost_of([&] { running = fl::cumsum(a % 2 * 3); }).bytes < 2 * array_bytes + array_bytes / 8);
@@ -132,6 +133,7 @@ TEST_CASE("the cache tells statements apart by which operands are the same") {
 }
 
 TEST_CASE("a map and a sum of it read their operands once") {
+    const scoped_profile typical(with_two_cores());
     const auto step = scrambled(n, 5).upload();
     fl::array<int> r = scrambled(n, 7, 2).upload();
     const auto expected = fl::to_vector(r - 2 * step);

@@ -78,6 +78,7 @@ TEST_CASE("a large product is tiled however it is written, and its epilogue join
 }
 
 TEST_CASE("a costly operand is stored once, and a cheap one is not stored") {
+    const scoped_profile typical(with_two_cores());
     const auto a = fl::eval(fl::zeros<float>({1 << 18, 128}));
     check_mentions(fl::dump(fl::matmul(a, fl::pow(a(0), a(1)))),
                    {"Plan: 2 launches", "float32(128,): computing it once is quicker"});

@@ -71,6 +71,7 @@ TEST_CASE("a sum that is read both whole and in slabs has one value") {
     const fl::array<float> got = gaps;
     check_together(is(fl::min(got), 0.0F), is(fl::count_nonzero(got == 0), int64_t{32}));
     // A reduction over the slabs' own axis merges theirs.
-    CHECK(dump_mentions(fl::sum(scores * scores), "merges the results of the slabs"));
-    check(is(fl::sum(scores * scores), fl::item(fl::sum(fl::square(fl::eval(scores))))).within(1e-5));
+    const auto spread = [](const auto& e) { return fl::sum(fl::max(e, 1, fl::keepdims) - e); };
+    CHECK(dump_mentions(spread(scores), "merges the results of the slabs"));
+    check(is(spread(scores), fl::item(spread(fl::eval(scores)))).within(1e-5));
 }

@@ -101,7 +101,7 @@ TEST_CASE("bad offsets are refused") {
     CHECK_ERROR(fl::index_error, product({0, 1, 2}, {0, 3, 2}), "segment 1");
     CHECK_ERROR(fl::index_error, product({0, 7, 2}, {0, 1, 3}), "index 7");
     CHECK_ERROR(fl::index_error, product({0, -1, 2}, {0, 1, 3}), "csr_matvec", "index -1");
-    CHECK_ERROR(fl::index_error, product({0, 1, INT32_MIN}, {0, 1, 3}), "csr_matvec", "index -2147483648");
+    CHECK_ERROR(fl::index_error, product({0, 1, INT32_MIN}, {0, 1, 3}), "index -2147483648 is out of range");
     CHECK_ERROR(fl::shape_error, fl::segment_max(a, fl::zeros<int>(0)), "segment_max", "offsets");
     CHECK_ERROR(fl::shape_error, fl::csr_matvec(a, a(inner), a, a), "csr_matvec", "(1,)");
 }

@@ -165,6 +165,12 @@ private:
     fl::detail::device_profile before_ = fl::detail::current_profile();
 };
 
+/// The default device's profile, but a CPU has two cores. What is worth storing depends on their number.
+inline fl::detail::device_profile with_two_cores() {
+    const fl::detail::device_profile own = fl::detail::current_profile();
+    return tuned_for(own, own.gpu, own.gpu ? own.compute_units : 2);
+}
+
 // Errors
 
 void check_mentions(const std::string& text, std::initializer_list<std::string_view> pieces,

@@ -71,8 +71,8 @@ std::string function_library::driver_safe_code(op operation, dtype type, int wid
     const std::string_view name = name_of(operation);
     if (operation == op::box_muller)
         return box_muller_code(type);
-    if (profile_.pocl && operation == op::philox)
-        return vector_philox_code(width);
+    if (operation == op::philox)
+        return profile_.pocl ? vector_philox_code(width) : philox_code(width);
     if (const routine* own = profile_.pocl ? find_routine(name, type) : nullptr) {
         if (profile_.has_fma && profile_.has_double)
             return std::string(own->body);

@@ -21,6 +21,20 @@ return (a & 1) == 0 ? ((x0 & 0xffffffffUL) | x1 << 32){2} : ((x2 & 0xffffffffUL)
 
 } // namespace
 
+// Unrolled, so that the compiler sees that two words of one block share their rounds.
+std::string philox_code(int width) {
+    return fmt::format(R"({0} x0 = convert_{0}(a >> 1), x1 = convert_{0}(a >> 33), x2 = 0, x3 = 0;
+{0} k0 = convert_{0}(b), k1 = convert_{0}(b >> 32);
+#pragma unroll
+for (int pass = 0; pass < 10; ++pass, k0 += 0x9e3779b9U, k1 += 0xbb67ae85U) {{
+    const {0} p = mul_hi(x0, ({0})0xd2511f53U) ^ x3 ^ k1, q = mul_hi(x2, ({0})0xcd9e8d57U) ^ x1 ^ k0;
+    x1 = x2 * 0xcd9e8d57U, x3 = x0 * 0xd2511f53U;
+    x0 = q, x2 = p;
+}}
+return (a & 1) == 0 ? upsample(x1, x0) : upsample(x3, x2);)",
+                       stored_name(dtype::u32, width));
+}
+
 // Neighbouring elements of a uniform array share a block, so that four blocks fill a vector. Where each
 // element has its own, the compiler can tell from the last bits, and drops that branch.
 std::string vector_philox_code(int width) {

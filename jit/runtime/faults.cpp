@@ -40,8 +40,9 @@ std::string message_for(const fault_record& fault) {
     }
     const bool is_unsigned = (fault.extent & unsigned_index_flag) != 0;
     if (!is_unsigned && fault.index < 0 && fault.index >= -fault.extent)
-        return fmt::format("index {} is negative, and a column or a coordinate does not count from the end",
-                           fault.index);
+        return fmt::format(
+            "index {} is negative; in csr_matvec and ravel_multi_index, none counts from the end",
+            fault.index);
     return fmt::format("index {} is out of range for extent {}",
                        is_unsigned ? std::to_string(static_cast<std::uint64_t>(fault.index))
                                    : std::to_string(fault.index),

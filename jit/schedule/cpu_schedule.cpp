@@ -84,9 +84,11 @@ private:
             // loop that is not cut into parts has only its strips to share among the cores.
             const bool only_strips_share = facts_.sequential || !k_.scans.empty();
             const std::int64_t capacity =
-                std::max<std::int64_t>(4, profile.grain / (k_.loops.size() > 1 ? 256
-                                                           : only_strips_share ? 64
-                                                                               : 16));
+                !profile.has_deep_stacks
+                    ? 16
+                    : std::max<std::int64_t>(4, profile.grain / (k_.loops.size() > 1 ? 256
+                                                                 : only_strips_share ? 64
+                                                                                     : 16));
             const double rows = facts_.rows / static_cast<double>(k_.extent(order[0]));
             const auto strips =
                 static_cast<std::int64_t>(facts_.sequential ? profile.compute_units / rows : 1);

@@ -109,9 +109,9 @@ TEST_CASE_FIXTURE(own_cache, "another driver, device or math mode loads no stale
         driver.answer_text(changed, "another");
         CHECK(next_start() == "builds");
     }
-    fl::set_strict_math(true);
+    fl::set_fast_math(true);
     CHECK(next_start() == "builds");
-    fl::set_strict_math(false);
+    fl::set_fast_math(false);
     CHECK(next_start() == "loads");
 }
 
