@@ -194,7 +194,7 @@ TEST_CASE("a symmetric product with a ragged last tile stays within its result")
     const fl::array<float> a = fl::cast<float>(p.upload());
     check(is(fl::matmul(fl::transpose(a), a), tabulate<float>({201, 201}, [&](const dims& i) {
                  int sum = 0;
-                 for (int k = 0; k < 402; ++k)
+                 for (int64_t k = 0; k < 402; ++k)
                      sum += p.values[k * 201 + i[0]] * p.values[k * 201 + i[1]];
                  return static_cast<float>(sum);
              })));

@@ -185,7 +185,7 @@ TEST_CASE("stores that run across the loads are written whole") {
     const auto steps = fl::transpose(a + fl::roll(a, 1, 2) + fl::roll(a, -1, 2));
     CHECK(dump_mentions(steps, "records exchanged") == on_gpu());
     check(is(steps, tabulate<int>({71, 2, 45}, [](const dims& i) {
-                 return static_cast<int>(3 * 71 * (2 * i[2] + i[1]) + i[0] + (i[0] + 1) % 71 +
+                 return static_cast<int>((2 * i[2] + i[1]) * 3 * 71 + i[0] + (i[0] + 1) % 71 +
                                          (i[0] + 70) % 71);
              })));
 }

@@ -99,7 +99,7 @@ val computed(frame& f, value_id id) {
     case opcode::index: return f.out.let("index", convert(index_of(f, v.at, no_buffer), v.type));
     case opcode::constant: return loops::constant(v.number());
     case opcode::argument: {
-        const val parameter = f.parameters.scalar_at(v.immediate, v.type);
+        val parameter = f.parameters.scalar_at(v.immediate, v.type);
         if (size_of(v.type) >= 4)
             return parameter;
         const val wide = convert(parameter, dtype::i32); // in the form that a register holds

@@ -82,9 +82,9 @@ std::string function_library::to_half(dtype from, int width) {
 }
 
 std::string function_library::gather(dtype type, dtype index, int width) {
-    std::vector<std::string> lanes;
+    std::vector<std::string> lanes(width);
     for (int lane = 0; lane < width; ++lane)
-        lanes.push_back(fmt::format("p[{}]", lanes_of("at", width, lane)));
+        lanes[lane] = fmt::format("p[{}]", lanes_of("at", width, lane));
     return define_long(fmt::format("gather_{}_{}", stored_name(type, width), stored_name(index)),
                        fmt::format("{} $name(global const {}* p, {} at) {{\n    return {};\n}}",
                                    stored_name(type, width), stored_name(type), stored_name(index, width),

@@ -52,9 +52,11 @@ public:
             lowering lowered = lower(writes, method, rules_);
             if (lowered.too_large)
                 break;
-            if (lowered.obstacles.empty())
-                return time + std::min(estimate_of(lowered.result, rules_.profile).total(),
-                                       looks_ahead ? best_candidate(writes, lowered, rules_).time : never);
+            if (lowered.obstacles.empty()) {
+                const double fused = estimate_of(lowered.result, rules_.profile).total();
+                return time +
+                       (looks_ahead ? std::min(fused, best_candidate(writes, lowered, rules_).time) : fused);
+            }
             std::vector<const node*> first;
             std::ranges::transform(lowered.obstacles, std::back_inserter(first), &obstacle::what);
             time += time_to_store(first);

@@ -147,7 +147,7 @@ private:
         for (const step::tile& tile : tiles) {
             const std::int64_t side = tile.size * (tile.over == lanes_.over ? lanes_.width : 1);
             const bool varies = (depends & bit(tile.over)) != 0;
-            points *= static_cast<double>(round_up(k_.extent(tile.over), side) / (varies ? 1 : side)) /
+            points *= static_cast<double>(ceil_div(k_.extent(tile.over), side) * (varies ? side : 1)) /
                       static_cast<double>(k_.extent(tile.over));
             copied |= !varies;
         }

@@ -16,8 +16,8 @@ const std::vector<std::string> valid_texts{
     "fold ( ( a , b ) , 0.0f , lambda s , v : s + v [ 0 ] * v [ 1 ] , 1 )",
     "scan ( a , 0 , [ ] ( auto s , auto v ) { return s + v ; } , 0 , exclusive )",
     "pad ( stack ( [ b , zeros < int > ( 4 ) ] ) , { { 1 , 2 } } , mode = 'edge' )",
-    "from numpy import linalg as la \n t = a @ b /* c */ ; t += 1'000 // d e \n la . norm ( t , 2 ) + f32 ( "
-    "2 )",
+    "from numpy import linalg as la \n t = a @ b /* c */ ; t += 1'000 // d e \n la . norm ( t , 2 )",
+    "a + f32 ( 2 )",
     "scatter_add ( a , [ 3 , 1 ] , 1 , 1 ) . reshape ( 2 , - 1 )",
 };
 
