@@ -72,13 +72,12 @@ enum class builtin : std::uint8_t {
     thread,           ///< (): the number of this work-item in its work-group
     group,            ///< (): the number of the work-group
     loop_end,         ///< (a, b): the lesser, to end a loop with
-    any_lane,         ///< (mask)
     lane,             ///< (named vector, its number)
     permute,          ///< (vector, the numbers of its lanes)
     reciprocal_root,  ///< (x): within 2 ulps, for x in the middle half of its type's exponents
     from_thread,      ///< (value, thread of the warp, the result if that is negative)
     multiply_in_warp, ///< (upper sums, lower sums, upper left, lower left, right)
-    report,           ///< (fault, bad, index, extent)
+    report,           ///< (fault, bad, index, extent): does nothing unless a lane is bad
     claim,            ///< (table, slots, key): the key's slot
 
     load,         ///< (element): a vector that is aligned only as its elements are

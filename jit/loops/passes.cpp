@@ -47,7 +47,8 @@ void outline_helpers(function& f, int most_expansions) {
     const auto count = [&](const expression& e) {
         const auto which = static_cast<builtin>(e.code);
         if ((e.is == form::apply && is_long(static_cast<op>(e.code), e.operands.back()->type)) ||
-            (e.is == form::builtin && (which == builtin::load_near || which == builtin::gather)))
+            (e.is == form::builtin &&
+             (which == builtin::load_near || which == builtin::gather || which == builtin::report)))
             ++expansions;
     };
     for_each_statement(f.body, [&](const statement& s) {

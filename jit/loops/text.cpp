@@ -18,7 +18,6 @@ static_assert(infix_names.size() == static_cast<std::size_t>(infix::greatest) + 
 constexpr std::array builtin_names{"thread",
                                    "group",
                                    "loop_end",
-                                   "any_lane",
                                    "lane",
                                    "permute",
                                    "reciprocal_root",

@@ -63,12 +63,10 @@ val checked(frame& f, value_id id) {
     // Lanes past the end of a row repeat its last point, except in the results of a scan.
     if (const lane_set& lanes = f.here.lanes; !f.k.scans.empty() && lanes.width == width && !lanes.is_full())
         bad = f.out.let("bad", bad & lanes.inside());
-    f.when(call(builtin::any_lane, dtype::i32, 1, {bad}), [&] {
-        val extent = convert(operands[3], dtype::i64);
-        if (f.k.values[v.operands[2]].type == dtype::u64)
-            extent = extent | unsigned_index_flag;
-        f.out.run(builtin::report, {f.parameters.fault(), bad, convert(operands[2], dtype::i64), extent});
-    });
+    val extent = convert(value_of(f, v.operands[3]), dtype::i64);
+    if (f.k.values[v.operands[2]].type == dtype::u64)
+        extent = extent | unsigned_index_flag;
+    f.out.run(builtin::report, {f.parameters.fault(), bad, operands[2], extent});
     return operands[0];
 }
 

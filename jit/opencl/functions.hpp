@@ -70,7 +70,8 @@ public:
     /// (upper sums, lower sums, upper left, lower left, right): adds the product of 16 x 4 and 4 x 8 doubles
     /// that are spread over a warp. Needs matrix cores.
     std::string multiply_in_warp();
-    /// (fault, bad, index, extent)
+    /// (fault, bad, index, extent): records the first lane that is bad, if any is.
+    std::string check(dtype index, int width, int extent_width);
     std::string report(int width);
     /// (table, slots, key)
     std::string claim();

@@ -284,6 +284,18 @@ std::string function_library::report(int width) {
                     width, half, profile_.gpu ? "" : "__attribute__((noinline)) "));
 }
 
+std::string function_library::check(dtype index, int width, int extent_width) {
+    const std::string indices = stored_name(index, width);
+    const std::string extents = stored_name(dtype::i64, extent_width);
+    const std::string any = or_lanes(dtype::b8, width);
+    return define_long(fmt::format("check_{}_{}", indices, extents),
+                       fmt::format("void $name(global long* fault, {0} bad, {1} index, {2} extent) {{\n"
+                                   "    if ({3}(bad))\n"
+                                   "        {4}(fault, bad, convert_{5}(index), ({5})(extent));\n}}",
+                                   stored_name(dtype::i32, width), indices, extents, any, report(width),
+                                   stored_name(dtype::i64, width)));
+}
+
 std::string function_library::claim() {
     uses_long_atomics_ = true;
     return define(

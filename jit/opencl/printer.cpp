@@ -250,7 +250,6 @@ private:
         case builtin::thread: return {"(int)get_local_id(0)", unary};
         case builtin::group: return {fmt::format("({})get_group_id(0)", stored_name(e->type)), unary};
         case builtin::loop_end: return {functions_.loop_end(text(x[0]), text(x[1]), e->type)};
-        case builtin::any_lane: return {calling(functions_.or_lanes(x[0]->type, x[0]->width), text(x[0]))};
         case builtin::reciprocal_root:
             return {calling(functions_.reciprocal_root(e->type, e->width), text(x[0]))};
         case builtin::lane:
@@ -267,8 +266,8 @@ private:
             return {calling(functions_.multiply_in_warp(), address(x[0]), address(x[1]), text(x[2]),
                             text(x[3]), text(x[4]))};
         case builtin::report:
-            return {
-                calling(functions_.report(x[1]->width), address(x[0]), text(x[1]), text(x[2]), text(x[3]))};
+            return {calling(functions_.check(x[2]->type, x[1]->width, x[3]->width), address(x[0]), text(x[1]),
+                            text(x[2]), text(x[3]))};
         case builtin::claim: return {calling(functions_.claim(), address(x[0]), text(x[1]), text(x[2]))};
 
         case builtin::load: return loaded(functions_.vector_at(address(x[0]), e->type, e->width), e);
