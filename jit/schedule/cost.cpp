@@ -47,7 +47,7 @@ private:
         });
         const std::int64_t stride = std::abs(flow.coefficient(fast_));
         if (irregular)
-            return gpu_ ? 4 : 10;
+            return gpu_ ? 4 : 20;
         if (stride <= 1)
             return !gpu_ && stride != std::abs(v.at.coefficient(fast_)) ? 4 : 1;
         // A map is tiled for this, but a loop loses each line before it comes back for the next element.
