@@ -377,14 +377,17 @@ private:
         if (is_bound_by_arithmetic()) // small groups share out the arithmetic more evenly
             s_.group = std::min(s_.group, 128);
         const double units = v == no_variable ? 1 : static_cast<double>(units_of(k_, lanes_, v));
-        const int beside = std::min(pairs ? 8 : warp, power_of_two_over(units, warp));
+        const int beside = std::min(pairs ? 4 : warp, power_of_two_over(units, warp));
         if (facts_.row_length <= small_extent || (!facts_.large && threads >= busy_))
             return;
         // With no memory to wait for, a member needs more trips to repay its share of the merge.
         const double points_in_trip = facts_.work / facts_.rows / facts_.row_length;
         const double least_trips = pairs ? std::clamp(512 / points_in_trip, 8.0, 128.0) : 8;
-        const double wanted =
-            std::min((k_.part == no_variable ? 1 : 4) * busy_ / threads, facts_.row_length / least_trips);
+        const double wanted = std::min((k_.part != no_variable ? 4
+                                        : pairs                ? 2
+                                                               : 1) *
+                                           busy_ / threads,
+                                       facts_.row_length / least_trips);
         team_.team =
             facts_.large ? power_of_two_over(wanted, std::max(s_.group / beside, 1)) : std::min(8, s_.group);
     }
@@ -457,7 +460,7 @@ private:
         if (!facts_.profile.has_ptx || !(holds || k_.chained_scan() != nullptr))
             return;
         // Far enough to cover the wait, and near enough to stay in the second-level cache.
-        const std::int64_t bytes_ahead = facts_.profile.busy_threads * (holds ? 2 : 6);
+        const std::int64_t bytes_ahead = facts_.profile.busy_threads * (holds ? 2 : 9);
         for (const memory_access& a : facts_.streams)
             if (!a.is_store && a.irregular == 0 && a.runs_along(lanes_.over) && a.flow == *a.at &&
                 a.traffic > static_cast<double>(16 * bytes_ahead))
