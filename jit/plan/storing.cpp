@@ -79,8 +79,6 @@ public:
           profile_(rules.profile) {
         kernel scheduled = k_;
         const schedule s = choose_schedule(scheduled, profile_);
-        if (!s.has<step::hold>())
-            walks_ = std::max(1.0, static_cast<double>(k_.rounds().size()) + (k_.stores_inside ? 1 : 0));
         spent_ = instructions_by_value(k_, s.has<step::unroll>() ? schedule{s.order} : s, profile_);
     }
 
@@ -130,9 +128,8 @@ private:
             double evaluations = 0;
             for (const value_id id : ids)
                 if (const variable_set depends = k_.values[id].depends; depends != 0)
-                    evaluations += (depends & inner) != 0
-                                       ? walks_ * k_.points((outer | depends | inner) & ~bit(k_.part))
-                                       : k_.points(outer | depends);
+                    evaluations += k_.points(
+                        (depends & inner) != 0 ? (outer | depends | inner) & ~bit(k_.part) : outer | depends);
             if (const double repeats = evaluations / static_cast<double>(element_count(n->shape));
                 repeats > 1.5)
                 found.push_back({{n},
@@ -187,7 +184,6 @@ private:
     const substitutions& known_;
     const device_profile& profile_;
     std::vector<double> spent_;
-    double walks_ = 1; ///< over a row, each of which may compute its elements afresh
 };
 
 double time_with(const candidate& stored, std::span<const write> writes, scatter_method method,
