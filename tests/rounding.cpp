@@ -58,7 +58,7 @@ TEST_CASE("a running sum down long columns joins its parts level by level") {
 }
 
 TEST_CASE("a sum that is read both whole and in slabs has one value") {
-    fl::detail::device_profile profile = fl::detail::current_profile();
+    fl::detail::device_profile profile = with_two_cores();
     profile.cache_bytes = profile.gpu ? 20 << 10 : 400 << 10;
     profile.memory_bytes = 8 << 20;
     const scoped_profile little_memory(profile);

@@ -165,10 +165,13 @@ private:
     fl::detail::device_profile before_ = fl::detail::current_profile();
 };
 
-/// The default device's profile, but a CPU has two cores. What is worth storing depends on their number.
+/// The default device's profile, with the speed of two cores with AVX2. What is worth storing depends on
+/// that.
 inline fl::detail::device_profile with_two_cores() {
-    const fl::detail::device_profile own = fl::detail::current_profile();
-    return tuned_for(own, own.gpu, own.gpu ? own.compute_units : 2);
+    fl::detail::device_profile own = fl::detail::current_profile();
+    own.vector_bytes = 32;
+    own.cache_bytes = 32 << 20;
+    return tuned_for(own, own.gpu, 2);
 }
 
 // Errors

@@ -144,7 +144,7 @@ block_runner ending_blocks(frame& f, const inner_loops& inner, const std::vector
     if (std::ranges::none_of(all, &val::is_set, &accumulator::total))
         return {};
     return [&](const block_of_trips& trips) {
-        f.s.has<step::reciprocal_roots>() ? run_with_roots(f, all, trips) : trips(std::nullopt);
+        uses_roots(f) ? run_with_roots(f, all, trips) : trips(std::nullopt);
         inner.for_strip([&] {
             for (const accumulator& a : all)
                 end_block(f, a.at(f.here.slot));

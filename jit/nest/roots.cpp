@@ -80,13 +80,18 @@ std::optional<power_of_root> root_in_divisor(const frame& f, value_id id) {
 
 } // namespace
 
+bool uses_roots(const frame& f) {
+    return f.s.has<step::reciprocal_roots>() && std::ranges::any_of(f.k.cone(f.k.roots()), [&](value_id id) {
+               return root_in_divisor(f, id).has_value();
+           });
+}
+
 // A test in each trip would keep the trips apart, so a block that met an extreme value is run again.
 void run_with_roots(frame& f, const std::vector<accumulator>& all, const block_of_trips& trips) {
-    const auto is_quotient = [&](value_id id) { return root_in_divisor(f, id).has_value(); };
     const auto is_pass = [&](const accumulator& a) {
         return std::ranges::count(f.k.passes, a.of->self) != 0;
     };
-    if (!is_pass(all[0]) || std::ranges::none_of(f.k.cone(f.k.roots()), is_quotient))
+    if (!is_pass(all[0]))
         return trips(std::nullopt);
     std::vector<vals> before;
     before.reserve(all.size());

@@ -66,10 +66,10 @@ bool has_peeled_unit(const frame& f) {
 }
 
 /// A floating sum adds this many terms plainly, as pairwise summation does, and then carries the block
-/// exactly. A small kernel can afford less error, and may add it to that of the parts which it sums. Where
-/// arithmetic bounds a kernel, the carries would show in its time.
+/// exactly. A small kernel can afford less error, and may add it to that of the parts which it sums. Terms
+/// with reciprocal roots err more than a longer block does, and each block has a test to pay for.
 int block_trips(const frame& f) {
-    return !f.specialised ? 4 : f.s.has<step::reciprocal_roots>() ? 32 : 16;
+    return !f.specialised ? 4 : uses_roots(f) ? 32 : 16;
 }
 
 } // namespace

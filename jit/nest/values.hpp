@@ -23,6 +23,8 @@ void for_each_region(frame& f, const value_list& roots, const std::vector<store>
 /// From memory.
 val load(frame& f, value_id id);
 
+/// Whether some term may divide by way of a reciprocal root.
+bool uses_roots(const frame& f);
 /// A quotient by way of a reciprocal root; not set if that does not apply.
 val divide_by_root(frame& f, value_id id);
 
