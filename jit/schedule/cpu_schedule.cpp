@@ -246,7 +246,7 @@ void prefetch_rows(kernel& k, const survey& facts, schedule& s) {
 } // namespace
 
 void schedule_for_cpu(kernel& k, const survey& facts, schedule& s) {
-    constexpr double hidden_by_memory = 24; // instructions for each element
+    const double hidden_by_memory = 6.0 * std::max(facts.element_bytes(), 4); // instructions for each element
     constexpr std::size_t most_values = 700;
     const variable fast = facts.best_outer;
     const variable_list axes = facts.large ? facts.stencil_axes(fast) : variable_list{};
