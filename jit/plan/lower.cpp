@@ -38,6 +38,11 @@ point broadcast_point(const point& at, const dims& shape) {
     return result;
 }
 
+point at_start_of(int axis, point at) {
+    at[axis] = {};
+    return at;
+}
+
 affine address(std::int64_t offset, const dims& strides, const point& at) {
     affine result{offset};
     for (std::size_t axis = 0; axis < at.size(); ++axis)
@@ -332,12 +337,10 @@ private:
             }
         }
         elements_at_.emplace_back(shape, source);
-        for (const term& element : inputs.elements)
+        for (const term& element : inputs.elements.first(how.elements - (how.usual_count != 0 ? 1 : 0)))
             made.elements.push_back(lower(element, source));
-        if (how.usual_count != 0) {
-            made.count = made.elements.back();
-            made.elements.pop_back();
-        }
+        if (how.usual_count != 0) // it is needed before the loop, even if it has been stored for each trip
+            made.count = lower(inputs.elements.back(), at_start_of(std::countr_zero(how.axes), source));
         lower_op(made, inputs);
         return k_.intern({opcode::state, n.type, how.component, {intern_loop(std::move(made), context)}});
     }

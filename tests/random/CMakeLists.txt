@@ -29,6 +29,8 @@ add_unit_test(random.cpu COMMAND fusel-random --schedule cpu --seed 0 --count 16
 add_unit_test(random.gpu COMMAND fusel-random --schedule gpu --seed 100 --count 16)
 add_unit_test(random.cpu.products COMMAND fusel-random --only products --schedule cpu --seed 301 --count 3)
 add_unit_test(random.gpu.products COMMAND fusel-random --only products --schedule gpu --seed 41 --count 2)
+# Its planner stores the counts of a bounded loop.
+add_unit_test(random.cpu.segments COMMAND fusel-random --schedule cpu --seed 10323)
 
 if(OCLGRIND)
     # Oclgrind exits with 0 whatever it finds, and ends each finding with the name of the kernel.
