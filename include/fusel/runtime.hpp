@@ -11,7 +11,10 @@
 
 namespace fusel {
 
-/// Waits for the enqueued work of every device. Throws index_error if a kernel met a bad index.
+/// Starts every statement that has been recorded, and does not wait.
+void flush();
+
+/// The same, and waits for the work of every device. Throws index_error if a kernel met a bad index.
 void sync();
 
 struct counter_values {
@@ -22,6 +25,7 @@ struct counter_values {
     std::int64_t peak_bytes = 0; ///< the most that live_bytes has been
 };
 
+/// Starts the recorded statements first, so that they count.
 [[nodiscard]] counter_values counters();
 
 /// Lowers `peak_bytes` to `live_bytes`, to measure what follows.

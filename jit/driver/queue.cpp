@@ -89,6 +89,11 @@ cl::Event ordered_queue::join(std::span<const cl_event> events) {
     return joined;
 }
 
+cl_int ordered_queue::flush() {
+    const std::scoped_lock lock(mutex_);
+    return queue_.flush();
+}
+
 cl_int ordered_queue::finish() {
     std::unique_lock lock(mutex_);
     // The caller's own commands on an out-of-order queue are none of Fusel's business.

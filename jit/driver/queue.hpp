@@ -51,6 +51,8 @@ public:
 
     /// An event that follows `events` and every command so far, and precedes every later one.
     cl::Event join(std::span<const cl_event> events);
+    /// Tells the driver to start on every command so far.
+    cl_int flush();
     cl_int finish();
 
     [[nodiscard]] const cl::CommandQueue& handle() const { return queue_; }

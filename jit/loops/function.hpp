@@ -4,6 +4,7 @@
 
 #include "loops/expression.hpp"
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,8 @@ struct kernel_argument {
     source from;
     int bytes;
     std::int64_t value;
+    /// A number may be an offset into a buffer that moves from run to run.
+    std::optional<std::int64_t> moves_with{};
 };
 
 namespace loops {

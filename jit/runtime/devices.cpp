@@ -135,6 +135,12 @@ device_scope::~device_scope() {
     detail::scoped_device = outer_;
 }
 
+void flush() {
+    detail::refuse_forked_child();
+    for (const std::shared_ptr<detail::engine>& each : detail::live_engines())
+        detail::check(each->queue().flush(), "running a kernel");
+}
+
 void sync() {
     detail::refuse_forked_child();
     for (const std::shared_ptr<detail::engine>& each : detail::live_engines())

@@ -1,12 +1,11 @@
 // What stands behind a fusel::device: one queue, its memory and its caches.
 #pragma once
 
-#include "calls/fourier.hpp"
 #include "driver/once_cache.hpp"
 #include "driver/programs.hpp"
 #include "driver/queue.hpp"
 #include "driver/transfers.hpp"
-#include "plan/plan.hpp"
+#include "runtime/dispatcher.hpp"
 #include "runtime/storage.hpp"
 
 #include <mutex>
@@ -37,29 +36,17 @@ public:
     [[nodiscard]] ordered_queue& queue() { return queue_; }
     [[nodiscard]] buffer_pool& pool() { return pool_; }
     [[nodiscard]] transfer_engine& transfers() { return transfers_; }
+    [[nodiscard]] dispatcher& dispatch() { return dispatcher_; }
+    [[nodiscard]] program_cache& programs() { return programs_; }
     [[nodiscard]] const device_profile& profile() const { return profile_; }
     void use_profile(const device_profile& profile);
 
 private:
-    struct executable {
-        plan steps;
-        std::vector<std::shared_ptr<program>> built{}; ///< null for a program with no kernels
-
-        [[nodiscard]] built_kernel& kernel_of(const launch& step) const {
-            return built[step.program]->kernels[step.kernel];
-        }
-    };
     struct signature_hash {
         std::size_t operator()(const signature& key) const { return key.hash; }
     };
 
     std::shared_ptr<executable> prepare(const signature& key);
-    void execute(const executable& ready, const bindings& bound, std::span<storage* const> written);
-    void enqueue(const launch& step, built_kernel& kernel, std::span<const device_buffer* const> buffers,
-                 const bindings& bound, const device_buffer* fault);
-    /// A launch that a library does. `transform` is null for a product.
-    void enqueue_in_library(const launch& step, fourier_plan* transform,
-                            std::span<const device_buffer* const> buffers);
 
     cl::Device device_;
     cl::Context context_;
@@ -68,14 +55,11 @@ private:
     buffer_pool pool_;
     transfer_engine transfers_;
     program_cache programs_;
-    once_cache<fourier_job, fourier_plan, boost::hash<fourier_job>> transforms_{32};
+    dispatcher dispatcher_;
     once_cache<signature, executable, signature_hash> executables_{4096};
 
-    std::mutex launch_mutex_; ///< for the kernels' arguments and everything below
-    std::int64_t launches_ = 0;
-    cl::Event milestone_;
+    std::mutex checks_mutex_;
     open_checks checks_;
-    bool used_blas_ = false;
 };
 
 } // namespace fusel::detail

@@ -148,13 +148,14 @@ host_loan::host_loan(const storage& borrowed, std::span<const node* const> loads
     }
     buffer_ = pooled_buffer(on_.pool(), borrowed.bytes);
     if (is_packed) {
-        on_.transfers().upload(get().handle, elements.packed().data(), borrowed.bytes);
+        on_.transfers().upload(buffer_.get().handle, elements.packed().data(), borrowed.bytes);
         return;
     }
     const std::int64_t early = borrowed.bytes - elements.span.count;
     const auto [lowest, end] = bytes_read(borrowed, loads);
     if (const std::int64_t first = std::max(lowest, early); first < end)
-        on_.transfers().upload(get().handle, elements.span.first + (first - early), end - first, first);
+        on_.transfers().upload(buffer_.get().handle, elements.span.first + (first - early), end - first,
+                               first);
 }
 
 host_loan::~host_loan() {

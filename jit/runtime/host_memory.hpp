@@ -78,7 +78,7 @@ public:
     host_loan& operator=(const host_loan&) = delete;
     ~host_loan();
 
-    [[nodiscard]] const device_buffer& get() const { return buffer_.get(); }
+    [[nodiscard]] pooled_buffer& buffer() { return buffer_; }
 
 private:
     engine& on_;

@@ -3,19 +3,27 @@
 #include "driver/counters.hpp"
 #include "ir/math_mode.hpp"
 #include "ir/shapes.hpp"
+#include "runtime/deferring.hpp"
 
 #include <fusel/runtime.hpp>
 
 namespace fusel {
 namespace {
 
+bool switch_from_environment(const char* name, bool if_unset) {
+    const std::string wanted = detail::environment(name);
+    if (!wanted.empty() && wanted != "0" && wanted != "1")
+        detail::fail<error>("{}={} is neither 0 nor 1", name, wanted);
+    return wanted.empty() ? if_unset : wanted == "1";
+}
+
 std::atomic<bool>& strict_flag() {
-    static std::atomic<bool> flag = [] {
-        const std::string wanted = detail::environment("FUSEL_STRICT");
-        if (!wanted.empty() && wanted != "0" && wanted != "1")
-            detail::fail<error>("FUSEL_STRICT={} is neither 0 nor 1", wanted);
-        return wanted == "1";
-    }();
+    static std::atomic<bool> flag = switch_from_environment("FUSEL_STRICT", false);
+    return flag;
+}
+
+std::atomic<bool>& defer_flag() {
+    static std::atomic<bool> flag = switch_from_environment("FUSEL_DEFER", true);
     return flag;
 }
 
@@ -46,6 +54,15 @@ void set_fast_math(bool on) {
 
 bool fast_math() {
     return fast_flag.load(std::memory_order_relaxed);
+}
+
+bool detail::deferring() {
+    return defer_flag().load(std::memory_order_relaxed);
+}
+
+void detail::set_deferring(bool on) {
+    flush();
+    defer_flag() = on;
 }
 
 detail::math_mode detail::current_math_mode() {

@@ -1,0 +1,82 @@
+#include "runtime/dispatcher.hpp"
+
+#include "calls/blas.hpp"
+#include "driver/counters.hpp"
+
+#include <fmt/format.h>
+
+namespace fusel::detail {
+namespace {
+
+/// The host runs at most twice this many launches ahead, or a driver's queue would grow without bound.
+constexpr std::int64_t launches_per_milestone = 512;
+
+} // namespace
+
+dispatcher::~dispatcher() {
+    if (used_blas_)
+        forget_blas_programs();
+}
+
+std::shared_ptr<fourier_plan> dispatcher::transform_for(const fourier_job& job) {
+    return transforms_.get(job, 0, [&] { return plan_fourier(job, queue_.handle()); });
+}
+
+void dispatcher::prepare(const launch& step) {
+    if (step.fourier)
+        transform_for(*step.fourier);
+}
+
+void dispatcher::enqueue(const executable& ready, const launch& step, const operands& with) {
+    const std::shared_ptr<fourier_plan> transform = step.fourier ? transform_for(*step.fourier) : nullptr;
+    const std::scoped_lock lock(mutex_);
+    if (transform != nullptr) {
+        enqueue_fourier(*transform, with.buffer_of(step.arguments[0])->handle,
+                        with.buffer_of(step.arguments[1])->handle, queue_, pool_);
+    } else if (step.gemm) {
+        small_vector<cl_mem> arguments;
+        for (const kernel_argument& argument : step.arguments) {
+            const device_buffer* buffer = with.buffer_of(argument);
+            arguments.push_back(buffer != nullptr ? buffer->handle() : nullptr);
+        }
+        used_blas_ = true;
+        enqueue_gemm(*step.gemm, {arguments.data(), arguments.size()}, queue_, pool_);
+    } else {
+        enqueue_kernel(step, ready.kernel_of(step), with);
+    }
+    process_counters.launches.fetch_add(1, std::memory_order_relaxed);
+}
+
+void dispatcher::enqueue_kernel(const launch& step, built_kernel& kernel, const operands& with) {
+    static_assert(std::endian::native == std::endian::little,
+                  "narrow arguments are the first bytes of wide ones");
+    // In a loop most arguments stay the same, and setting one is a call into the driver.
+    for (cl_uint position = 0; position < step.arguments.size(); ++position) {
+        const kernel_argument& argument = step.arguments[position];
+        const device_buffer* buffer = with.buffer_of(argument);
+        const std::uint64_t identity = buffer != nullptr ? buffer->serial : with.bits_of(argument);
+        if (position < kernel.arguments.size() && kernel.arguments[position] == identity)
+            continue;
+        check(clSetKernelArg(kernel.handle(), position, argument.bytes,
+                             buffer != nullptr ? static_cast<const void*>(&buffer->handle()) : &identity),
+              "setting a kernel's argument");
+        (position < kernel.arguments.size() ? kernel.arguments[position] : kernel.arguments.emplace_back()) =
+            identity;
+    }
+    cl::Event reached;
+    const bool is_milestone = ++launches_ % launches_per_milestone == 0;
+    const std::size_t threads = step.groups * step.group_size;
+    const auto describe = [&] {
+        return activity{"kernel", kernel.formula,
+                        fmt::format("{}: {} x {} work-items; {}", kernel.name, step.groups, step.group_size,
+                                    step.summary)};
+    };
+    check(queue_.submit(is_milestone ? &reached : nullptr, describe, clEnqueueNDRangeKernel, kernel.handle(),
+                        1, nullptr, &threads, &step.group_size),
+          "launching a kernel");
+    if (is_milestone)
+        if (const cl::Event earlier = std::exchange(milestone_, reached); earlier() != nullptr)
+            check(earlier.wait(), "running a kernel");
+}
+
+} // namespace fusel::detail

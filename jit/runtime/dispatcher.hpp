@@ -1,0 +1,36 @@
+// Puts launches on a device's queue, one at a time.
+#pragma once
+
+#include "calls/fourier.hpp"
+#include "runtime/executable.hpp"
+
+#include <mutex>
+
+namespace fusel::detail {
+
+class dispatcher {
+public:
+    dispatcher(ordered_queue& queue, buffer_pool& pool) : queue_(queue), pool_(pool) {}
+    dispatcher(const dispatcher&) = delete;
+    dispatcher& operator=(const dispatcher&) = delete;
+    ~dispatcher();
+
+    /// Does whatever can fail in a launch, short of the driver itself.
+    void prepare(const launch& step);
+    void enqueue(const executable& ready, const launch& step, const operands& with);
+
+private:
+    std::shared_ptr<fourier_plan> transform_for(const fourier_job& job);
+    void enqueue_kernel(const launch& step, built_kernel& kernel, const operands& with);
+
+    ordered_queue& queue_;
+    buffer_pool& pool_;
+    once_cache<fourier_job, fourier_plan, boost::hash<fourier_job>> transforms_{32};
+
+    std::mutex mutex_; ///< for the kernels' arguments and everything below
+    std::int64_t launches_ = 0;
+    cl::Event milestone_;
+    bool used_blas_ = false;
+};
+
+} // namespace fusel::detail
