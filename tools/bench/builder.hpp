@@ -1,6 +1,7 @@
 // Turns inputs, an expression and a check into a workload.
 #pragma once
 
+#include "timing.hpp"
 #include "workload.hpp"
 
 #include <fusel/fusel.hpp>
@@ -46,7 +47,7 @@ public:
     /// Each call evaluates `expression()` into new arrays, which `check` is given.
     template <class Expression, class Check>
     workload evaluate(Expression expression, Check check) {
-        made_.call = [=] { return bytes_of(fusel::eval(expression())); };
+        made_.call = [=] { return bytes_of(started(fusel::eval(expression()))); };
         made_.check = [=] { check(fusel::eval(expression())); };
         made_.dump = [=] { return fusel::dump(expression()); };
         return made_;
@@ -56,7 +57,7 @@ public:
     template <class Target, class Expression, class Check>
     workload assign(Target target, Expression expression, Check check) {
         made_.allocates_result = false;
-        made_.call = [=] { return bytes_of(target() = expression()); };
+        made_.call = [=] { return bytes_of(started(target() = expression())); };
         made_.check = [=] {
             target() = expression();
             check();

@@ -66,7 +66,7 @@ void time_briefly(const drawn_statement& drawn, version& timed) {
     const auto batch = [&](int calls) {
         const double seconds = seconds_of([&] {
             for (int i = 0; i < calls; ++i)
-                static_cast<void>(drawn.run(timed.stored));
+                started(drawn.run(timed.stored));
             fl::sync();
         });
         timed.seconds = std::min(timed.seconds, seconds / calls);

@@ -25,7 +25,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--suite",
         choices=SUITE_ROWS,
-        help="instead of the 19 rows: statements, functions, the NPBench ports, or matmul, sort and FFT",
+        help="instead of the 19 rows: programs, statements, functions, NPBench, or matmul, sort and FFT",
     )
     parser.add_argument("--size", choices=SIZES, help="the sizes of a suite (default: those for the device)")
     parser.add_argument("--check", action="store_true", help="only compare a suite's results with NumPy's")
@@ -108,7 +108,7 @@ def obtain(arguments: argparse.Namespace, scratch: Path) -> Results:
         return replace(results, peers=saved.peers, versions=saved.versions, same_run=False)
 
     available: tuple[str, ...] = GPU_PEERS if results.device["type"] == "gpu" else CPU_PEERS
-    if arguments.suite == "statements":
+    if arguments.suite in ("statements", "programs"):
         available = COMPILERS
     if arguments.suite == "functions":
         available = tuple(peer for peer in available if peer in FUNCTION_PEERS)

@@ -57,7 +57,7 @@ void report_transfers(const options& chosen) {
     if (chosen.check && received != sent)
         throw std::runtime_error("wrong result: the download differs from the upload");
 
-    const double upload = seconds_per_call([&] { static_cast<void>(fl::from_host(sent)); }, fl::sync);
+    const double upload = seconds_per_call([&] { started(fl::from_host(sent)); }, fl::sync);
     const double download = seconds_per_call([&] { fl::to_host(on_device, received); }, fl::sync);
     const auto bytes = static_cast<double>(count * sizeof(float));
     table(chosen.json, "transfers", {{"moved_mb", 2}, {"upload_gb_s", 1}, {"download_gb_s", 1}})

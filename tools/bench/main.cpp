@@ -40,7 +40,8 @@ int run(int argc, char** argv) {
     app.add_option("--scale", chosen.scale, "Multiply the work by this, for a quick run")
         ->check(CLI::Range(1e-6, 100.0));
     app.add_flag("--no-check{false}", chosen.check, "Do not compare results with the host's");
-    app.add_flag("--no-time{false}", chosen.time, "Run each port or statement once, and do not time it");
+    app.add_flag("--no-time{false}", chosen.time,
+                 "Run each port, statement or program once, and do not time it");
     app.add_option("--jobs", chosen.jobs,
                    "How many processes build the kernels of statements and --cliffs first")
         ->check(CLI::Range(1, 256))
@@ -97,6 +98,7 @@ int run(int argc, char** argv) {
     add_suite("statements", "Time ordinary statements from several fields",
               names_of(bench::all_statements()));
     add_suite("functions", "Time each elementwise function alone", names_of(bench::all_functions()));
+    add_suite("programs", "Time whole programs with plain loops", names_of(bench::all_programs()));
     CLI11_PARSE(app, argc, argv)
 
     if (*ports)

@@ -15,7 +15,7 @@ struct options {
     std::vector<std::string> rows;
     std::vector<std::string> variants;
     std::vector<std::string> folders;
-    std::string suite; ///< "statements" or "functions"
+    std::string suite; ///< "statements", "functions" or "programs"
     std::vector<std::string> statements;
     std::string size; ///< of the statements; if empty, that for the device
     int jobs = 1;

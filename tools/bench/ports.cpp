@@ -71,7 +71,7 @@ port from_files(Result (*function)(Parameters...)) {
         // Braces evaluate from left to right.
         std::tuple<std::decay_t<Parameters>...> arguments{reader.next<std::decay_t<Parameters>>()...};
         save_results(folder, std::apply(function, arguments));
-        return [function, arguments = std::move(arguments)] { std::apply(function, arguments); };
+        return [function, arguments = std::move(arguments)] { started(std::apply(function, arguments)); };
     };
 }
 

@@ -44,24 +44,27 @@ def failures(results: Results) -> list[str]:
 
 def table(results: Results) -> str:
     """Return the Markdown table, with its caption and the failures."""
-    unit, per_second = ("µs", 1e6) if results.device["type"] == "gpu" else ("ms", 1e3)
+    programs = results.summed == "programs"
+    unit, per_second = ("µs", 1e6) if results.device["type"] == "gpu" and not programs else ("ms", 1e3)
     sized = all("size" in line for line in results.fusel.values())
     ratios = {"ratio": results.ratios()}
     if sized and against_numpy(results):
         ratios["to NumPy"] = results.ratios("NumPy")
-    counted = "statements" in results.sizes
+    counted = results.summed is not None
     body = []
     for row, ours in results.fusel.items():
         peers = results.peer_seconds(row)
         times = [results.fusel_seconds(row), *map(peers.get, results.peers)]
         cells = [row, ours["size"]] if sized else [row]
         cells += [str(ours.get("launches", "-"))] if counted else []
+        cells += [number(ours["first_ms"]) if "first_ms" in ours else "-"] if programs else []
         cells += ["-" if seconds is None else number(seconds * per_second) for seconds in times]
         body.append(cells + [f"{column[row]:.2f}x" if row in column else "-" for column in ratios.values()])
     header = [
         "workload",
         *(["size"] if sized else []),
         *(["launches"] if counted else []),
+        *(["first run"] if programs else []),
         "Fusel",
         *results.peers,
         *ratios,

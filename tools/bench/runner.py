@@ -21,14 +21,17 @@ from peers.dialect import NumPyDialect
 from peers.folder import Folder
 from peers.functions import NUMPY_SPELLINGS, plain_functions
 from peers.ports import plain_ports
+from peers.program_data import PROGRAM_DATA
+from peers.programs import plain_programs
 from peers.statements import plain_statements
-from peers.trial import check_result, input_maker
+from peers.trial import check_program, check_result, input_maker
 from results import PeerResult, Results
 
 # The suites whose results are checked by their sums, each with NumPy's form of every row.
 SUMMED = {
     "statements": plain_statements(NumPyDialect()),
     "functions": plain_functions(NumPyDialect(), NUMPY_SPELLINGS),
+    "programs": plain_programs(NumPyDialect()),
 }
 
 
@@ -102,11 +105,16 @@ def run_statements(
         line.setdefault("size", "")
         if not timed and "error" not in line:
             try:
-                check_result(d, line, SUMMED[suite][name](*input_maker(d, line)()))
+                if suite == "programs":
+                    check_program(line, SUMMED[suite][name](*PROGRAM_DATA[name](*line["inputs"])))
+                else:
+                    check_result(d, line, SUMMED[suite][name](*input_maker(d, line)()))
             except ValueError as error:
                 line["error"] = str(error)
     device = lines["device"][0]
-    return Results(device, {"statements": size or device["type"]}, rows)
+    return Results(
+        device, {"programs" if suite == "programs" else "statements": size or device["type"]}, rows
+    )
 
 
 class Worker:
@@ -121,8 +129,8 @@ class Worker:
         device = ["--gpu"] if results.device["type"] == "gpu" else []
         if "ports" in results.sizes:
             source = ["--ports", str(root)]
-        elif "statements" in results.sizes:
-            source = ["--statements", json.dumps({row: results.fusel[row] for row in rows})]
+        elif results.summed:
+            source = [f"--{results.summed}", json.dumps({row: results.fusel[row] for row in rows})]
         else:
             source = ["--sizes", json.dumps(results.sizes)]
         self.process = subprocess.Popen(
@@ -177,7 +185,7 @@ def run_peers(
     # Compiling is serial within a process, so spare cores get a share of the rows.
     cores = min(len(os.sched_getaffinity(0)), 16)
     shares = dict.fromkeys(peers, 2 if cores >= 4 * len(peers) else 1)
-    if "statements" in results.sizes:
+    if results.summed:
         rows = [row for row in rows if "inputs" in results.fusel[row]]
         # JAX compiles sooner, and each of its processes keeps the device memory that it has used.
         shares = {peer: max(1, cores // 4 if peer == "JAX" else cores * 2 // 3) for peer in peers}

@@ -38,8 +38,20 @@ checksum::checksum(const fl::expr<float>& result) {
         throw std::runtime_error("a result is not finite");
 }
 
+checksum::checksum(double value) : weighted_sum(value), norm(std::abs(value)) {
+    if (!std::isfinite(value))
+        throw std::runtime_error("a result is not finite");
+}
+
 std::int64_t trial::pick(std::int64_t tiny, std::int64_t cpu, std::int64_t gpu) const {
     return size_ == size_class::tiny ? tiny : size_ == size_class::cpu ? cpu : gpu;
+}
+
+int trial::parameter(int tiny, int cpu, int gpu) {
+    const auto picked = static_cast<int>(pick(tiny, cpu, gpu));
+    inputs.push_back(std::to_string(picked));
+    first_shape = fmt::format("{}", fmt::join(inputs, ", "));
+    return picked;
 }
 
 fl::array<int> trial::offsets(std::int64_t count, int low, int high) {
@@ -70,7 +82,25 @@ void trial::run(const std::function<results()>& call) {
             checksums.emplace_back(result);
     }
     if (timed_)
-        seconds = seconds_per_call(call, fl::sync);
+        seconds = seconds_per_call([&] { started(call()); }, fl::sync);
+}
+
+void trial::measure_program(const std::function<fl::expr<double>()>& program) {
+    fl::sync();
+    {
+        const fl::counter_values before = fl::counters();
+        fl::expr<double> result;
+        first_seconds = seconds_of([&] {
+            result = program();
+            fl::sync();
+        });
+        const fl::counter_values after = fl::counters();
+        launches = after.launches - before.launches;
+        builds = after.compiles + after.disk_hits - before.compiles - before.disk_hits;
+        checksums.emplace_back(fl::item(result));
+    }
+    if (timed_)
+        seconds = seconds_per_call([&] { started(program()); }, fl::sync);
 }
 
 namespace {
@@ -96,16 +126,22 @@ bool report_statements(const options& chosen) {
     const fl::device_description device = fl::device_info();
     const std::string type = device.is_gpu ? "gpu" : "cpu", size = chosen.size.empty() ? type : chosen.size;
     table(chosen.json, "device", {{"name"}, {"driver"}, {"type"}}).print({device.name, device.driver, type});
-    if (chosen.time)
+    // A program's first run is timed, so nothing is built for it beforehand.
+    const bool programs = chosen.suite == "programs";
+    if (chosen.time && !programs)
         build_statements(chosen, size);
 
     std::vector<column> columns{{"name", 0, 18}, {"size", 0, 22}, {"launches"}};
     if (chosen.time)
         columns.push_back({"time_us", 1, 10});
+    if (programs)
+        columns.insert(columns.end(), {{"first_ms", 1}, {"builds"}, {"checksum", 0, 18}});
     if (chosen.json)
         columns.insert(columns.end(), {{"inputs"}, {"checksums"}, {"tolerance"}});
     const table out(chosen.json, "row", columns);
-    const auto rows = chosen.suite == "functions" ? all_functions() : all_statements();
+    const auto rows = programs                      ? all_programs()
+                      : chosen.suite == "functions" ? all_functions()
+                                                    : all_statements();
     bool passed = true;
     for (const std::string& name : chosen.statements) {
         try {
@@ -117,6 +153,9 @@ bool report_statements(const options& chosen) {
             std::vector<cell> cells{name, t.first_shape, t.launches};
             if (chosen.time)
                 cells.emplace_back(t.seconds * 1e6);
+            if (programs)
+                cells.insert(cells.end(), {t.first_seconds * 1e3, t.builds,
+                                           fmt::format("{:.12g}", t.checksums.at(0).weighted_sum)});
             const auto pair = [](const checksum& c) {
                 return fmt::format("[{}, {}]", c.weighted_sum, c.norm);
             };

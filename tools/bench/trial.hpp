@@ -1,4 +1,5 @@
-// What a row of statements.cpp is written against: its sizes, its inputs, and the measuring of its call.
+// What a row of statements.cpp or programs.cpp is written against: its sizes, its inputs, and the measuring
+// of its call.
 #pragma once
 
 #include <fusel/fusel.hpp>
@@ -25,6 +26,8 @@ enum class size_class : std::uint8_t { tiny, cpu, gpu };
 /// It stands for a result of any size, so that none has to be copied or kept.
 struct checksum {
     explicit checksum(const fusel::expr<float>& result);
+    /// One that a program has computed itself.
+    explicit checksum(double value);
 
     /// The weights have mean 0, so elements in the wrong places change it wholly.
     double weighted_sum = 0;
@@ -47,6 +50,9 @@ public:
     trial(size_class size, bool timed) : size_(size), timed_(timed) {}
 
     [[nodiscard]] std::int64_t pick(std::int64_t tiny, std::int64_t cpu, std::int64_t gpu) const;
+
+    /// Picks a number that shapes a program, and notes it as an input.
+    [[nodiscard]] int parameter(int tiny, int cpu, int gpu);
 
     template <class T = float>
     fusel::array<T> uniform(const fusel::dims& shape, float low = -1, float high = 1) {
@@ -71,7 +77,10 @@ public:
         run([&] { return listed(call()); });
     }
 
-    std::vector<std::string> inputs; ///< each a JSON object
+    /// `program` runs from its start, and gives its checksum, which is read outside the timing.
+    void measure_program(const std::function<fusel::expr<double>()>& program);
+
+    std::vector<std::string> inputs; ///< each as JSON
     std::string first_shape;
     /// As a fraction of a checksum's norm.
     double tolerance = 1e-4;
@@ -79,6 +88,9 @@ public:
     std::vector<checksum> checksums;
     std::int64_t launches = 0;
     double seconds = 0;
+    /// Of a program's first run: its time, and how many OpenCL programs it built or loaded from the disk.
+    double first_seconds = 0;
+    std::int64_t builds = 0;
 
 private:
     template <class... Arrays>
@@ -103,5 +115,6 @@ struct statement {
 
 [[nodiscard]] std::span<const statement> all_statements();
 [[nodiscard]] std::span<const statement> all_functions();
+[[nodiscard]] std::span<const statement> all_programs();
 
 } // namespace bench

@@ -5,7 +5,7 @@ CPU_PEERS = ("NumPy", "torch.compile", "JAX")
 GPU_PEERS = ("JAX", "torch.compile", "PyTorch", "CuPy")
 # These call the vendor's BLAS, sort and FFT as they are.
 VENDOR_PEERS = ("NumPy", "PyTorch", "CuPy")
-# These run the suite of statements.
+# These run the suites of statements and of programs.
 COMPILERS = ("JAX", "torch.compile")
 # These run the suite of functions.
 FUNCTION_PEERS = ("NumPy", "torch.compile")

@@ -21,8 +21,9 @@ from .check import Reference
 from .closeness import outputs
 from .folder import Folder
 from .peer import Form, Peer
+from .program_data import PROGRAM_DATA
 from .rows import Row, Sizes, describe
-from .trial import Line, check_result, input_maker
+from .trial import Line, check_program, check_result, input_maker
 
 # The same method as in timing.cpp.
 BATCHES = 5
@@ -159,6 +160,22 @@ def statement_trials(peer: Peer, lines: dict[str, Line]) -> list[Trial]:
     return [trial(name, line) for name, line in lines.items()]
 
 
+def program_trials(peer: Peer, lines: dict[str, Line]) -> list[Trial]:
+    """Set up rows of programs.py, from what Fusel reported of their sizes and results."""
+    forms = peer.programs()
+
+    def trial(name: str, line: Line) -> Trial:
+        def inputs() -> list[Any]:
+            return peer.arguments(PROGRAM_DATA[name](*line["inputs"]))
+
+        def check(result: Any) -> None:
+            check_program(line, peer.to_host(result))
+
+        return Trial(peer, name, forms[name], inputs, lambda: check)
+
+    return [trial(name, line) for name, line in lines.items()]
+
+
 def main() -> None:
     """Run the worker."""
     parser = argparse.ArgumentParser(prog="python -m peers", description=__doc__)
@@ -167,6 +184,7 @@ def main() -> None:
     source.add_argument("--sizes", type=json.loads, help="the sizes that fusel-bench --json reports")
     source.add_argument("--ports", type=Path, help="where compare.py wrote a folder for each port")
     source.add_argument("--statements", type=json.loads, help="fusel-bench's line for each statement")
+    source.add_argument("--programs", type=json.loads, help="fusel-bench's line for each program")
     parser.add_argument("rows", nargs="+")
     parser.add_argument("--gpu", action="store_true")
     arguments = parser.parse_args()
@@ -180,6 +198,8 @@ def main() -> None:
         trials = port_trials(peer, arguments.rows, arguments.ports)
     elif arguments.statements:
         trials = statement_trials(peer, {row: arguments.statements[row] for row in arguments.rows})
+    elif arguments.programs:
+        trials = program_trials(peer, {row: arguments.programs[row] for row in arguments.rows})
     else:
         trials = kernel_trials(peer, arguments.rows, arguments.sizes)
     for trial in trials:

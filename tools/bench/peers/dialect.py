@@ -35,9 +35,9 @@ class Dialect:
         """Return a range of 32-bit integers on the device."""
         return self.xp.arange(count, dtype=self.xp.int32)
 
-    def normal_like(self, a: Array) -> Array:
-        """Draw from the standard normal distribution."""
-        return self.xp.random.default_rng(0).standard_normal(a.shape, a.dtype)
+    def normal_like(self, a: Array, *stream: Any) -> Array:
+        """Draw from the standard normal distribution. Draws from different streams are independent."""
+        return self.xp.random.default_rng([*stream, 0]).standard_normal(a.shape, a.dtype)
 
     def pad(self, a: Array, widths: Widths) -> Array:
         """Add a border of zeros."""
@@ -74,6 +74,10 @@ class Dialect:
         a[index] -= value
         return a
 
+    def updating(self, rule: Form) -> Form:
+        """Return a function of `a, index, *rest` that gives `a` after `a[index] = rule(a[index], *rest)`."""
+        return lambda a, index, *rest: self.assign(a, index, rule(a[index], *rest))
+
     def mean_where(self, a: Array, mask: Array) -> Array:
         """Return the mean of `a[mask]`, through arrays whose shapes do not depend on the data."""
         return self.xp.where(mask, a, 0).sum() / mask.sum()
@@ -99,6 +103,15 @@ class Dialect:
         for turn in range(count):
             state = step(turn, state)
         return state
+
+    def scan(self, step: Form, state: Any, arrays: tuple[Array, ...], *, reverse: bool = False) -> Any:
+        """Pass `state` through `step`, with a row of each array. It also gives rows, which are stacked."""
+        order = -1 if reverse else 1
+        made = []
+        for rows in list(zip(*arrays, strict=True))[::order]:
+            state, results = step(state, *rows)
+            made.append(results)
+        return tuple(self.xp.stack(rows) for rows in zip(*made[::order], strict=True))
 
     def repeat_while(
         self, going: Callable[[State], Any], step: Callable[[State], State], state: State

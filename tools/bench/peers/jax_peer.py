@@ -4,7 +4,7 @@
 # mypy: allow-untyped-calls
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache, partial, reduce
 from typing import Any
 
 import jax
@@ -17,6 +17,7 @@ from .dialect import Dialect, State
 from .peer import Array, Form, Forms, Peer, gather_forms
 from .plain import EPSILON, INTERIOR, diffused, plain_forms
 from .ports import broadcast_ports, builtin_ports, learning, plain_ports
+from .programs import adi, plain_programs, reworked_programs
 from .rows import Input, Row
 from .statements import broadcast_statements, plain_statements, suited
 
@@ -62,8 +63,8 @@ class JaxDialect(Dialect):
     def cast(self, a: Array, dtype: str) -> Array:
         return a.astype(jax.dtypes.canonicalize_dtype(dtype))
 
-    def normal_like(self, a: Array) -> Array:
-        return jax.random.normal(jax.random.key(0), a.shape, a.dtype)
+    def normal_like(self, a: Array, *stream: Any) -> Array:
+        return jax.random.normal(reduce(jax.random.fold_in, stream, jax.random.key(0)), a.shape, a.dtype)
 
     def add_rows(self, a: Array, indices: Array, rows: Array) -> Array:
         return a.at[indices].add(rows)
@@ -81,6 +82,9 @@ class JaxDialect(Dialect):
         last: State = jax.lax.fori_loop(0, count, step, state)
         return last
 
+    def scan(self, step: Form, state: Any, arrays: tuple[Array, ...], *, reverse: bool = False) -> Any:
+        return jax.lax.scan(lambda state, rows: step(state, *rows), state, arrays, reverse=reverse)[1]
+
     def repeat_while(
         self, going: Callable[[State], Any], step: Callable[[State], State], state: State
     ) -> State:
@@ -91,6 +95,12 @@ class JaxDialect(Dialect):
 def sparse_product(values: Array, columns: Array, starts: Array, x: Array) -> Array:
     """Write spmv with JAX's own sparse matrix."""
     return BCSR((values, columns, starts), shape=(len(starts) - 1, len(x))) @ x
+
+
+def tridiagonal_columns(k: Array, rhs: Array) -> Array:
+    """Do what `thomas` of programs.py does, with JAX's own solver."""
+    lower, upper = (-k.T).at[:, 0].set(0), (-k.T).at[:, -1].set(0)
+    return jax.lax.linalg.tridiagonal_solve(lower, 1 + 2 * k.T, upper, rhs.T[..., None])[..., 0].T
 
 
 def builtin_statements() -> dict[str, Form]:
@@ -171,6 +181,17 @@ class Jax(Peer):
                 for kind, form in kinds.items()
             }
             for name, kinds in forms.items()
+        }
+
+    def programs(self) -> Forms:
+        d = JaxDialect(jnp)
+        forms = gather_forms(
+            plain=plain_programs(d),
+            reworked=reworked_programs(d),
+            builtin={"adi": adi(d, tridiagonal_columns)},
+        )
+        return {
+            name: {kind: jit_whole(form) for kind, form in kinds.items()} for name, kinds in forms.items()
         }
 
     def arguments(self, values: list[Any]) -> list[Any]:

@@ -40,6 +40,10 @@ class Peer(ABC):
         """Return the forms of the rows in statements.py and functions.py, and a dialect for their inputs."""
         raise NotImplementedError("this peer runs neither suite")
 
+    def programs(self) -> Forms:
+        """Return the forms of the rows in programs.py."""
+        raise NotImplementedError("this peer does not run the programs")
+
     def arguments(self, values: list[Any]) -> list[Any]:
         """Put a port's arrays on the device; its scalars stay."""
         return [self.from_host(value) if isinstance(value, np.ndarray) else value for value in values]

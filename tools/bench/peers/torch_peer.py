@@ -11,6 +11,7 @@ from .functions import plain_functions
 from .peer import Array, Form, Forms, Peer, gather_forms
 from .plain import EPSILON, INTERIOR, diffused, dot_forms, plain_forms
 from .ports import INNER, broadcast_ports, learning, plain_ports, relaxations, sparse_ports
+from .programs import plain_programs, reworked_programs
 from .rows import Input
 from .statements import broadcast_statements, plain_statements, suited
 
@@ -75,7 +76,7 @@ class TorchDialect(Dialect):
     def indices(self, count: int) -> Array:
         return torch.arange(count, dtype=torch.int32, device=self.device)
 
-    def normal_like(self, a: Array) -> Array:
+    def normal_like(self, a: Array, *stream: Any) -> Array:
         return torch.randn_like(a)
 
     def pad(self, a: Array, widths: Widths) -> Array:
@@ -112,6 +113,16 @@ class CompiledDialect(TorchDialect):
     def fused(self, function: Form) -> Form:
         compiled: Form = torch.compile(function, dynamic=False)
         return compiled
+
+    def updating(self, rule: Form) -> Form:
+        # Slicing outside the compiled function keeps it from rewriting the whole of `a`.
+        write = self.fused(lambda window, *rest: window.copy_(rule(window, *rest)))
+
+        def update(a: Array, index: Any, *rest: Array) -> Array:
+            write(a[index], *rest)
+            return a
+
+        return update
 
     def totals(self, indices: Array, weights: Array | None, bins: int) -> Array:
         # The shape of bincount's result depends on the data, which would split the graph.
@@ -252,3 +263,7 @@ class TorchCompile(PyTorch):
         )["spmv"]
         forms["sparse_rows"]["sparse"] = lambda starts, columns, values, x: spmv(values, columns, starts, x)
         return d, forms
+
+    def programs(self) -> Forms:
+        d = CompiledDialect(self.device)
+        return gather_forms(plain=plain_programs(d), reworked=reworked_programs(d))

@@ -4,6 +4,9 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from .closeness import outputs
 from .dialect import Dialect
 from .peer import Array
@@ -48,7 +51,12 @@ def require_sums(sums: Sequence[float], line: Line) -> None:
     """Raise ValueError unless these are the weighted sums in `line`."""
     for got, (want, norm) in zip(sums, line["checksums"], strict=True):
         if not abs(got - want) <= line["tolerance"] * norm:
-            raise ValueError(f"the checksums differ: {got:.8g} and {want:.8g}, with a norm of {norm:.3g}")
+            raise ValueError(f"the checksums differ: {got:.12g} and {want:.12g}, with a norm of {norm:.3g}")
+
+
+def check_program(line: Line, result: NDArray[Any]) -> None:
+    """Raise ValueError unless the mean square of a program's result is Fusel's."""
+    require_sums([float(np.mean(result.astype(np.float64) ** 2))], line)
 
 
 def check_result(d: Dialect, line: Line, result: Any) -> None:
