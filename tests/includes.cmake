@@ -9,12 +9,13 @@ set(table
     "kernel     ir"
     "loops      ir"
     "opencl     ir loops"
+    "resident   ir loops opencl"
     "schedule   ir kernel"
     "nest       ir kernel loops schedule"
     "driver     ir opencl"
     "calls      ir kernel loops opencl driver"
-    "plan       ir front transform kernel loops opencl schedule nest calls"
-    "runtime    ir front driver calls plan"
+    "plan       ir front transform kernel loops opencl resident schedule nest calls"
+    "runtime    ir front resident driver calls plan"
     "io         ir front runtime"
     "mpi        ir driver runtime")
 

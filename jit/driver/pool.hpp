@@ -30,6 +30,8 @@ public:
     ~pooled_buffer();
 
     [[nodiscard]] const device_buffer& get() const { return buffer_; }
+    /// As asked for; 0 if it belongs to no pool.
+    [[nodiscard]] std::int64_t bytes() const { return bytes_; }
     [[nodiscard]] bool is_pooled() const { return pool_ != nullptr; }
 
 private:

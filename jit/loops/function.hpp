@@ -71,6 +71,10 @@ struct function {
 /// Visits each statement, and then those within it.
 void for_each_statement(const block& statements, const std::function<void(const statement&)>& visit);
 
+/// The bytes that an array of a group takes where several lie one after another.
+inline constexpr int room_alignment = 128;
+std::int64_t room_for(const val& array);
+
 // Passes
 
 /// Drops the values, arrays and parameters that nothing needs.

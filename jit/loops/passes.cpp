@@ -1,4 +1,6 @@
 #include "ir/op_table.hpp"
+#include "ir/scalars.hpp"
+#include "ir/shapes.hpp"
 #include "loops/function.hpp"
 
 #include <algorithm>
@@ -34,6 +36,10 @@ void for_each_statement(const block& statements, const std::function<void(const 
         for_each_statement(s.body, visit);
         for_each_statement(s.otherwise, visit);
     }
+}
+
+std::int64_t room_for(const val& array) {
+    return round_up(array->named->count * array->width * size_of(word_type(array->type)), room_alignment);
 }
 
 void remove_unused(function& f) {

@@ -4,6 +4,8 @@
 #include "opencl/syntax.hpp"
 
 #include <array>
+#include <optional>
+#include <utility>
 
 namespace fusel::detail {
 namespace {
@@ -35,7 +37,28 @@ public:
                 fmt::format("({}) {{\n{}}}\n", parameters(), text_)};
     }
 
+    // Expanded in a long loop, a CPU's stage would compile to worse code, and more slowly.
+    kernel_text run_as_stage(bool gpu, int workers) {
+        stage_ = {gpu, workers};
+        functions_.outline(f_.outlines);
+        print(f_.body);
+        return {fmt::format("// {}\n{}void ", fmt::join(f_.formulas, "\n// "),
+                            gpu ? "" : "__attribute__((noinline)) "),
+                fmt::format("(int group, int thread{}{}{}) {{\n{}}}\n",
+                            stage_->room != 0 ? ", local char* room" : "", f_.parameters.empty() ? "" : ",",
+                            parameters(), text_)};
+    }
+
 private:
+    struct stage_context {
+        bool gpu;
+        int workers;
+        std::int64_t room = 0; ///< taken so far
+    };
+
+    /// A GPU may read what seems constant through a cache that does not see the stores of an earlier stage.
+    [[nodiscard]] bool may_cache_inputs() const { return !stage_ || !stage_->gpu; }
+
     [[nodiscard]] std::string parameters() const {
         constexpr std::size_t line_length = 100;
         std::string text;
@@ -44,8 +67,8 @@ private:
             const loops::symbol& named = *name->named;
             const std::string declaration =
                 named.lives_in == space::global
-                    ? fmt::format("global {}{}* restrict {}", named.written ? "" : "const ",
-                                  stored_name(name->type), named.name)
+                    ? fmt::format("global {}{}* {}{}", named.written ? "" : "const ", stored_name(name->type),
+                                  may_cache_inputs() ? "restrict " : "", named.name)
                     : fmt::format("{} {}", stored_name(name->type), named.name);
             text += text.empty() ? "" : ",";
             if (text.empty() || text.size() - line_start + declaration.size() > line_length) {
@@ -86,6 +109,10 @@ private:
         switch (s.is) {
         case define: return line(fmt::format("{} = {};", declaration(x[0]), text(x[1])));
         case allocate:
+            if (stage_ && x[0]->named->lives_in == space::group)
+                return line(fmt::format("local {0}* {1} = (local {0}*)(room + {2});",
+                                        register_name(x[0]->type, x[0]->width), x[0]->named->name,
+                                        std::exchange(stage_->room, stage_->room + room_for(x[0]))));
             return line(fmt::format(fmt::runtime(x[0]->named->lives_in == space::group
                                                      ? "local {}[{}] __attribute__((aligned({})));"
                                                      : "{}[{}];"),
@@ -105,8 +132,13 @@ private:
             line(fmt::format("if ({}) {{", text(x[0])));
             indented(s.body);
             return s.otherwise.empty() ? line("}") : braced("} else", s.otherwise);
-        case barrier: return line("barrier(CLK_LOCAL_MEM_FENCE);");
-        case fence: return line("barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);");
+        case barrier:
+        case fence:
+            if (stage_ &&
+                f_.group < stage_->workers) // the other threads have gone on to the end of the stage
+                return line(fmt::format(R"(asm volatile("barrier.sync 1, {};" ::: "memory");)", f_.group));
+            return line(s.is == barrier ? "barrier(CLK_LOCAL_MEM_FENCE);"
+                                        : "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);");
         case stop: return line("break;");
         case leave: return line("return;");
         }
@@ -247,8 +279,9 @@ private:
                            text(x[1]));
         };
         switch (static_cast<builtin>(e->code)) {
-        case builtin::thread: return {"(int)get_local_id(0)", unary};
-        case builtin::group: return {fmt::format("({})get_group_id(0)", stored_name(e->type)), unary};
+        case builtin::thread: return {stage_ ? "thread" : "(int)get_local_id(0)", unary};
+        case builtin::group:
+            return {fmt::format("({}){}", stored_name(e->type), stage_ ? "group" : "get_group_id(0)"), unary};
         case builtin::loop_end: return {functions_.loop_end(text(x[0]), text(x[1]), e->type)};
         case builtin::reciprocal_root:
             return {calling(functions_.reciprocal_root(e->type, e->width), text(x[0]))};
@@ -275,6 +308,8 @@ private:
             return is_global(x[0]) ? loaded(aligned_vector(x[0], e->width, "const "), e, unary)
                                    : spelled{aligned_vector(x[0], e->width, "const "), unary};
         case builtin::load_once:
+            if (!may_cache_inputs())
+                return loaded(aligned_vector(x[0], e->width, "const "), e, unary);
             return loaded(calling("as_" + stored_name(e->type, e->width),
                                   calling(functions_.load_once(), address(x[0]))),
                           e);
@@ -317,6 +352,7 @@ private:
 
     const loops::function& f_;
     function_library& functions_;
+    std::optional<stage_context> stage_;
     std::string text_;
     int depth_ = 1;
 };
@@ -325,6 +361,10 @@ private:
 
 kernel_text print_kernel(const loops::function& f, function_library& functions) {
     return printer(f, functions).run();
+}
+
+kernel_text print_stage(const loops::function& f, function_library& functions, bool gpu, int workers) {
+    return printer(f, functions).run_as_stage(gpu, workers);
 }
 
 } // namespace fusel::detail

@@ -17,4 +17,8 @@ struct kernel_text {
 /// Adds the helpers that it calls to `functions`.
 kernel_text print_kernel(const loops::function& f, function_library& functions);
 
+/// The same as a function, which a kernel with groups of `workers` calls for each `(group, thread)`. If it
+/// has arrays of the group, its next parameter is the room for them.
+kernel_text print_stage(const loops::function& f, function_library& functions, bool gpu, int workers);
+
 } // namespace fusel::detail

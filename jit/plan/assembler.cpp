@@ -3,6 +3,7 @@
 #include "ir/shapes.hpp"
 #include "nest/nest.hpp"
 #include "opencl/printer.hpp"
+#include "schedule/cost.hpp"
 
 #include <fmt/format.h>
 
@@ -65,6 +66,9 @@ std::optional<loops::function> assembler::add_launch(const kernel& k, const sche
             return std::ranges::find_if(facts.arguments, holds_it) - facts.arguments.begin();
         });
     facts.summary = facts.gemm ? "CLBlast's gemm runs in its place" : describe(k, s);
+    if (!facts.gemm && facts.microseconds > 0)
+        facts.staged = make_stage(nest.code, rest, generated_.math, nest.groups,
+                                  facts.microseconds - launch_time(profile_), profile_);
     plan_.launches.push_back(std::move(facts));
     return std::move(nest.code);
 }

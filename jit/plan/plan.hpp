@@ -7,6 +7,7 @@
 #include "kernel/traffic.hpp"
 #include "loops/function.hpp"
 #include "opencl/program_source.hpp"
+#include "resident/stage.hpp"
 
 #include <cstdint>
 #include <optional>
@@ -34,6 +35,8 @@ struct launch {
     std::optional<gemm_call> gemm{};
     /// If set, there is no kernel. The arguments are the input and the result.
     std::optional<fourier_job> fourier{};
+    /// If set, a resident kernel may run it among others.
+    std::shared_ptr<const stage> staged{};
 
     [[nodiscard]] std::int64_t bytes_read() const { return total(&buffer_traffic::read); }
     [[nodiscard]] std::int64_t bytes_written() const { return total(&buffer_traffic::written); }

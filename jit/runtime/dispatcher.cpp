@@ -28,12 +28,19 @@ void dispatcher::prepare(const launch& step) {
 }
 
 void dispatcher::enqueue(const executable& ready, const launch& step, const operands& with) {
+    if (!step.fourier && !step.gemm) {
+        small_vector<argument_value, 32> arguments;
+        for (const kernel_argument& argument : step.arguments)
+            arguments.push_back(with.value_of(argument));
+        return enqueue(ready.kernel_of(step), {arguments.data(), arguments.size()}, step.groups,
+                       step.group_size, [&] { return step.summary; });
+    }
     const std::shared_ptr<fourier_plan> transform = step.fourier ? transform_for(*step.fourier) : nullptr;
     const std::scoped_lock lock(mutex_);
     if (transform != nullptr) {
         enqueue_fourier(*transform, with.buffer_of(step.arguments[0])->handle,
                         with.buffer_of(step.arguments[1])->handle, queue_, pool_);
-    } else if (step.gemm) {
+    } else {
         small_vector<cl_mem> arguments;
         for (const kernel_argument& argument : step.arguments) {
             const device_buffer* buffer = with.buffer_of(argument);
@@ -41,39 +48,38 @@ void dispatcher::enqueue(const executable& ready, const launch& step, const oper
         }
         used_blas_ = true;
         enqueue_gemm(*step.gemm, {arguments.data(), arguments.size()}, queue_, pool_);
-    } else {
-        enqueue_kernel(step, ready.kernel_of(step), with);
     }
     process_counters.launches.fetch_add(1, std::memory_order_relaxed);
 }
 
-void dispatcher::enqueue_kernel(const launch& step, built_kernel& kernel, const operands& with) {
+void dispatcher::enqueue(built_kernel& kernel, std::span<const argument_value> arguments, std::size_t groups,
+                         std::size_t group_size, const std::function<std::string()>& summary) {
     static_assert(std::endian::native == std::endian::little,
                   "narrow arguments are the first bytes of wide ones");
+    const std::scoped_lock lock(mutex_);
     // In a loop most arguments stay the same, and setting one is a call into the driver.
-    for (cl_uint position = 0; position < step.arguments.size(); ++position) {
-        const kernel_argument& argument = step.arguments[position];
-        const device_buffer* buffer = with.buffer_of(argument);
-        const std::uint64_t identity = buffer != nullptr ? buffer->serial : with.bits_of(argument);
+    for (cl_uint position = 0; position < arguments.size(); ++position) {
+        const auto& [identity, buffer, bytes] = arguments[position];
         if (position < kernel.arguments.size() && kernel.arguments[position] == identity)
             continue;
-        check(clSetKernelArg(kernel.handle(), position, argument.bytes,
-                             buffer != nullptr ? static_cast<const void*>(&buffer->handle()) : &identity),
+        check(clSetKernelArg(kernel.handle(), position, bytes,
+                             buffer != nullptr ? static_cast<const void*>(&buffer) : &identity),
               "setting a kernel's argument");
         (position < kernel.arguments.size() ? kernel.arguments[position] : kernel.arguments.emplace_back()) =
             identity;
     }
     cl::Event reached;
     const bool is_milestone = ++launches_ % launches_per_milestone == 0;
-    const std::size_t threads = step.groups * step.group_size;
+    const std::size_t threads = groups * group_size;
     const auto describe = [&] {
-        return activity{"kernel", kernel.formula,
-                        fmt::format("{}: {} x {} work-items; {}", kernel.name, step.groups, step.group_size,
-                                    step.summary)};
+        return activity{
+            "kernel", kernel.formula,
+            fmt::format("{}: {} x {} work-items; {}", kernel.name, groups, group_size, summary())};
     };
     check(queue_.submit(is_milestone ? &reached : nullptr, describe, clEnqueueNDRangeKernel, kernel.handle(),
-                        1, nullptr, &threads, &step.group_size),
+                        1, nullptr, &threads, &group_size),
           "launching a kernel");
+    process_counters.launches.fetch_add(1, std::memory_order_relaxed);
     if (is_milestone)
         if (const cl::Event earlier = std::exchange(milestone_, reached); earlier() != nullptr)
             check(earlier.wait(), "running a kernel");

@@ -18,10 +18,12 @@ public:
     /// Does whatever can fail in a launch, short of the driver itself.
     void prepare(const launch& step);
     void enqueue(const executable& ready, const launch& step, const operands& with);
+    /// `summary` is called only for a trace.
+    void enqueue(built_kernel& kernel, std::span<const argument_value> arguments, std::size_t groups,
+                 std::size_t group_size, const std::function<std::string()>& summary);
 
 private:
     std::shared_ptr<fourier_plan> transform_for(const fourier_job& job);
-    void enqueue_kernel(const launch& step, built_kernel& kernel, const operands& with);
 
     ordered_queue& queue_;
     buffer_pool& pool_;

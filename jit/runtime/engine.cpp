@@ -5,33 +5,14 @@
 #include "ir/shapes.hpp"
 #include "plan/summary.hpp"
 #include "runtime/devices.hpp"
+#include "runtime/dump_files.hpp"
 #include "runtime/execute.hpp"
 #include "runtime/lines.hpp"
 
 #include <algorithm>
 #include <forward_list>
-#include <fstream>
 
 namespace fusel::detail {
-namespace {
-
-void write_dump(const plan& p, const std::string& file, const std::string& source) {
-    const std::filesystem::path directory = environment("FUSEL_DUMP");
-    if (directory.empty())
-        return;
-    const std::filesystem::path path = directory / file;
-    const std::source_location& where = current_line();
-    const std::string forced =
-        where.line() == 0
-            ? ""
-            : fmt::format("// Forced at {:?}\n", fmt::format("{}:{}", where.file_name(), where.line()));
-    std::error_code ignored; // the write below then fails too
-    std::filesystem::create_directories(directory, ignored);
-    if (!(std::ofstream(path) << forced << summarize(p) << source << std::flush))
-        fail<error>("FUSEL_DUMP: cannot write {}", path.string());
-}
-
-} // namespace
 
 engine::engine(const cl::CommandQueue& queue)
     : device_(queue.getInfo<CL_QUEUE_DEVICE>()), context_(queue.getInfo<CL_QUEUE_CONTEXT>()), queue_(queue),
@@ -49,6 +30,7 @@ engine::~engine() {
 void engine::use_profile(const device_profile& profile) {
     profile_ = profile;
     executables_.clear();
+    residents_.clear();
 }
 
 // A kernel that needs many registers may not fit in a work-group as large as the device's limit. NVIDIA
@@ -59,12 +41,12 @@ std::shared_ptr<executable> engine::prepare(const signature& key) {
             executable{traced({"compile", "plan"}, [&] { return compile(key, profile); })});
         for (const program_source& source : made->steps.programs)
             made->built.push_back(source.kernels.empty() ? nullptr : programs_.get(source, [&] {
-                write_dump(made->steps, file_name_of(source), source.text);
+                write_dump(file_name_of(source), [&] { return summarize(made->steps) + source.text; });
             }));
         if (std::ranges::any_of(made->steps.launches,
                                 [](const launch& step) { return step.fourier.has_value(); }))
-            write_dump(made->steps, fmt::format("fourier-{}.cl", plan_key(made->steps)),
-                       {}); // VkFFT keeps its source
+            write_dump(fmt::format("fourier-{}.cl", plan_key(made->steps)),
+                       [&] { return summarize(made->steps); }); // VkFFT keeps its source
         const auto fits = [&](const launch& step) {
             return step.fourier || step.group_size <= made->kernel_of(step).largest_group;
         };

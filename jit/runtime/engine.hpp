@@ -7,6 +7,7 @@
 #include "driver/transfers.hpp"
 #include "runtime/dispatcher.hpp"
 #include "runtime/storage.hpp"
+#include "runtime/tape_deck.hpp"
 
 #include <mutex>
 
@@ -37,6 +38,8 @@ public:
     [[nodiscard]] buffer_pool& pool() { return pool_; }
     [[nodiscard]] transfer_engine& transfers() { return transfers_; }
     [[nodiscard]] dispatcher& dispatch() { return dispatcher_; }
+    [[nodiscard]] resident_kernels& residents() { return residents_; }
+    [[nodiscard]] tape_deck& deck() { return deck_; }
     [[nodiscard]] program_cache& programs() { return programs_; }
     [[nodiscard]] const device_profile& profile() const { return profile_; }
     void use_profile(const device_profile& profile);
@@ -56,6 +59,8 @@ private:
     transfer_engine transfers_;
     program_cache programs_;
     dispatcher dispatcher_;
+    resident_kernels residents_{programs_};
+    tape_deck deck_{context_, queue_, dispatcher_};
     once_cache<signature, executable, signature_hash> executables_{4096};
 
     std::mutex checks_mutex_;

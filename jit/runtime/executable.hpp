@@ -18,6 +18,17 @@ struct executable {
     }
 };
 
+/// What a kernel is given for one parameter. As it comes, it is a null buffer.
+struct argument_value {
+    argument_value() = default;
+    argument_value(std::uint64_t bits, int size) : identity(bits), bytes(size) {}
+    explicit argument_value(const device_buffer& held) : identity(held.serial), buffer(held.handle()) {}
+
+    std::uint64_t identity = 0; ///< a number's bits, or a buffer's serial number
+    cl_mem buffer = nullptr;
+    int bytes = sizeof(cl_mem);
+};
+
 struct operands {
     std::span<pooled_buffer* const> buffers;
     std::span<const std::uint64_t> scalars{}; ///< the bits of each
@@ -35,6 +46,11 @@ struct operands {
         return argument.from == kernel_argument::source::scalar
                    ? scalars[argument.value]
                    : argument.value + (argument.moves_with ? shifts[*argument.moves_with] : 0);
+    }
+    [[nodiscard]] argument_value value_of(const kernel_argument& argument) const {
+        const device_buffer* buffer = buffer_of(argument);
+        return buffer != nullptr ? argument_value(*buffer)
+                                 : argument_value(bits_of(argument), argument.bytes);
     }
 };
 

@@ -1,0 +1,28 @@
+#include "runtime/dump_files.hpp"
+
+#include "driver/choose_device.hpp"
+#include "ir/shapes.hpp"
+#include "runtime/lines.hpp"
+
+#include <filesystem>
+#include <fstream>
+
+namespace fusel::detail {
+
+void write_dump(const std::string& file, const std::function<std::string()>& text) {
+    const std::filesystem::path directory = environment("FUSEL_DUMP");
+    if (directory.empty())
+        return;
+    const std::filesystem::path path = directory / file;
+    const std::source_location& where = current_line();
+    const std::string forced =
+        where.line() == 0
+            ? ""
+            : fmt::format("// Forced at {:?}\n", fmt::format("{}:{}", where.file_name(), where.line()));
+    std::error_code ignored; // the write below then fails too
+    std::filesystem::create_directories(directory, ignored);
+    if (!(std::ofstream(path) << forced << text() << std::flush))
+        fail<error>("FUSEL_DUMP: cannot write {}", path.string());
+}
+
+} // namespace fusel::detail
