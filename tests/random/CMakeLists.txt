@@ -12,15 +12,18 @@ target_compile_features(oracle PRIVATE cxx_std_20)
 target_compile_options(oracle PRIVATE -O1 -ffp-contract=off)
 set_target_properties(oracle PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
-set(generator_sources compare complex data elementwise expressions indexing leaves main masks products program properties
+set(generator_sources compare complex data elementwise expressions indexing leaves masks products program properties
                       rearrange reductions shapes sorting statements text user_ops views workloads)
 list(TRANSFORM generator_sources APPEND .cpp)
+set(whole_sources formula in_fusel in_oracle judge listing operands shrink writer)
+list(TRANSFORM whole_sources REPLACE ".+" "whole/\\0.cpp")
 
-add_library(random-objects OBJECT ${generator_sources})
+add_library(random-objects OBJECT main.cpp ${generator_sources} ${whole_sources})
 target_link_libraries(random-objects PUBLIC oracle test-settings fmt::fmt CLI11::CLI11)
 target_compile_definitions(random-objects PRIVATE HAS_VKFFT=$<BOOL:${FUSEL_HAS_VKFFT}>)
-set_target_properties(random-objects PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_target_properties(random-objects PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+set_source_files_properties(${generator_sources} PROPERTIES UNITY_GROUP statements)
+set_source_files_properties(${whole_sources} PROPERTIES UNITY_GROUP whole)
 
 add_executable(fusel-random)
 target_link_libraries(fusel-random PRIVATE random-objects fusel::fusel)

@@ -30,6 +30,14 @@ std::vector<std::byte> bytes_of(const oracle::array& contents) {
     return bytes;
 }
 
+void check_form(std::string_view name, oracle::dtype type, const dims& shape, const oracle::array& expected) {
+    if (type != expected.type || shape != expected.shape)
+        throw mismatch(fmt::format("{} is {} {}, not {} {}", name, name_of(type), to_string(shape),
+                                   name_of(expected.type), to_string(expected.shape)));
+}
+
+} // namespace
+
 oracle::array download(const term& source) {
     const std::size_t width = size_of(source.type());
     const std::size_t count = oracle::size_of(source.shape());
@@ -47,8 +55,6 @@ oracle::array download(const term& source) {
     }
     return result;
 }
-
-} // namespace
 
 void tally::include(const oracle::array& expected) {
     for (const oracle::cell& c : expected.cells)
@@ -68,26 +74,27 @@ fusel::detail::region upload(const oracle::complex_array& contents) {
 }
 
 void check_form(std::string_view name, const term& actual, const oracle::array& expected) {
-    if (actual.type() != expected.type || actual.shape() != expected.shape)
-        throw mismatch(fmt::format("{} is {} {}, not {} {}", name, name_of(actual.type()),
-                                   to_string(actual.shape()), name_of(expected.type),
-                                   to_string(expected.shape)));
+    check_form(name, actual.type(), actual.shape(), expected);
+}
+
+void check_elements(std::string_view name, const oracle::array& actual, const oracle::array& expected) {
+    constexpr int most_listed = 8;
+    check_form(name, actual.type, actual.shape, expected);
+    std::string examples;
+    int wrong = 0;
+    for (std::size_t i = 0; i < actual.cells.size(); ++i)
+        if (!expected.cells[i].admits(actual.cells[i].low) && wrong++ < most_listed)
+            examples += fmt::format("\n  {} is {}, not {}",
+                                    to_string(oracle::unravel(static_cast<std::int64_t>(i), actual.shape)),
+                                    to_string(actual.cells[i]), to_string(expected.cells[i]));
+    if (wrong > 0)
+        throw mismatch(fmt::format("{} of the {} elements of {} are wrong:{}", wrong, actual.cells.size(),
+                                   name, examples));
 }
 
 oracle::array checked(std::string_view name, const term& actual, const oracle::array& expected) {
-    constexpr int most_listed = 8;
-    check_form(name, actual, expected);
     oracle::array result = download(actual);
-    std::string examples;
-    int wrong = 0;
-    for (std::size_t i = 0; i < result.cells.size(); ++i)
-        if (!expected.cells[i].admits(result.cells[i].low) && wrong++ < most_listed)
-            examples += fmt::format("\n  {} is {}, not {}",
-                                    to_string(oracle::unravel(static_cast<std::int64_t>(i), result.shape)),
-                                    to_string(result.cells[i]), to_string(expected.cells[i]));
-    if (wrong > 0)
-        throw mismatch(fmt::format("{} of the {} elements of {} are wrong:{}", wrong, result.cells.size(),
-                                   name, examples));
+    check_elements(name, result, expected);
     return result;
 }
 

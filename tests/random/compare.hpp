@@ -29,11 +29,15 @@ struct tally {
 /// The elements must be exact.
 fusel::detail::region upload(const oracle::array& contents);
 fusel::detail::region upload(const oracle::complex_array& contents);
+oracle::array download(const fusel::detail::term& source);
 
 /// Throws `mismatch` unless the type and the shape are as expected.
 void check_form(std::string_view name, const fusel::detail::term& actual, const oracle::array& expected);
 
-/// Downloads `actual`, and throws `mismatch` unless `expected` admits every element.
+/// Throws `mismatch` unless `expected` admits every element.
+void check_elements(std::string_view name, const oracle::array& actual, const oracle::array& expected);
+
+/// Downloads `actual`, and checks its elements.
 oracle::array checked(std::string_view name, const fusel::detail::term& actual,
                       const oracle::array& expected);
 

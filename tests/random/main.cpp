@@ -1,6 +1,7 @@
 // fusel-random: runs seeded random programs in Fusel and in the host oracle, and compares the results.
 #include "generator.hpp"
 #include "ir/profile.hpp"
+#include "whole/judge.hpp"
 
 #include <fusel/runtime.hpp>
 
@@ -33,6 +34,8 @@ struct settings {
     std::int64_t elements = normal_elements;
     bool shuffles = false;
     bool fast_math = false;
+    bool whole = false;
+    int shrink_tries = 100;
     std::string only;
     debugging debug;
 };
@@ -61,9 +64,9 @@ void forget_pending_errors() {
 }
 
 std::string options_that_repeat(std::uint64_t seed, const settings& given) {
-    return fmt::format("--seed {} --schedule {} --elements {}{}{}{}", seed, given.schedule, given.elements,
-                       given.only.empty() ? "" : " --only " + given.only, given.shuffles ? " --shuffles" : "",
-                       given.fast_math ? " --fast-math" : "");
+    return fmt::format("--seed {} --schedule {} --elements {}{}{}{}{}", seed, given.schedule, given.elements,
+                       given.whole ? " --whole" : "", given.only.empty() ? "" : " --only " + given.only,
+                       given.shuffles ? " --shuffles" : "", given.fast_math ? " --fast-math" : "");
 }
 
 bool passes(std::uint64_t seed, const settings& given, const fd::device_profile& device, tally& compared) {
@@ -80,8 +83,15 @@ bool passes(std::uint64_t seed, const settings& given, const fd::device_profile&
     fusel::set_strict_math(d.chance(10));
     fusel::set_fast_math(given.fast_math);
 
-    const std::uint64_t structure = d.bits();
     const std::int64_t limit = std::min(given.elements, miniature ? miniature_elements : normal_elements);
+    if (given.whole) {
+        const auto failure = whole::failure_among(d, {limit, given.debug.echo, given.shrink_tries}, compared);
+        if (failure)
+            fmt::print("{}\nFAILED {}\n", *failure, options_that_repeat(seed, given));
+        return !failure;
+    }
+
+    const std::uint64_t structure = d.bits();
     for (const variation& v : variations(d)) {
         if (given.debug.echo)
             fmt::print(stderr, "# seed {}, {}\n", seed, v.name);
@@ -137,6 +147,12 @@ int main(int argc, char** argv) try {
     app.add_flag("--shuffles", given.shuffles, "Scan as on NVIDIA, with the shuffles emulated");
     app.add_option("--only", given.only, "Write statements of just this family")
         ->check(CLI::IsMember(fuzz::family_names()));
+    app.add_flag("--whole", given.whole,
+                 "Write whole programs, with loops and threads, and also compare them with undeferred runs")
+        ->excludes("--only");
+    app.add_option("--shrink", given.shrink_tries, "How many smaller programs to try when a whole one fails")
+        ->capture_default_str()
+        ->needs("--whole");
     app.add_flag("--fast-math", given.fast_math,
                  "Allow roundings that the oracle does not, to see the comparison fail");
     app.add_flag("--echo", given.debug.echo, "Print each line of a program before it runs");
