@@ -63,6 +63,11 @@ const std::shared_ptr<engine>& current_engine() {
 // too late to wait. A thread's own objects are destroyed before any static.
 void drain_at_thread_exit() {
     struct drain {
+        // A driver's thread-local objects must be made before this one, to outlive it. Any call makes them.
+        drain() {
+            for (const std::shared_ptr<engine>& each : live_engines())
+                name_of(each->handle());
+        }
         ~drain() {
             if (in_forked_child)
                 return;
