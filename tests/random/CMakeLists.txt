@@ -34,6 +34,8 @@ add_unit_test(random.cpu.products COMMAND fusel-random --only products --schedul
 add_unit_test(random.gpu.products COMMAND fusel-random --only products --schedule gpu --seed 41 --count 2)
 # Its planner stores the counts of a bounded loop.
 add_unit_test(random.cpu.segments COMMAND fusel-random --schedule cpu --seed 10323)
+add_unit_test(random.cpu.whole COMMAND fusel-random --whole --schedule cpu --seed 0 --count 5)
+add_unit_test(random.gpu.whole COMMAND fusel-random --whole --schedule gpu --seed 100 --count 5)
 
 if(OCLGRIND)
     # Oclgrind exits with 0 whatever it finds, and ends each finding with the name of the kernel.
@@ -46,4 +48,5 @@ if(OCLGRIND)
     endfunction()
     add_oclgrind_test(random.gpu --shuffles --seed 200 --count 40 --elements 600)
     add_oclgrind_test(random.gpu.products --only products --seed 501 --count 2 --elements 600)
+    add_oclgrind_test(random.gpu.whole --whole --seed 200 --count 6 --elements 100 --steps 20)
 endif()

@@ -35,6 +35,7 @@ struct settings {
     bool shuffles = false;
     bool fast_math = false;
     bool whole = false;
+    std::int64_t steps = 700;
     int shrink_tries = 100;
     std::string only;
     debugging debug;
@@ -65,8 +66,9 @@ void forget_pending_errors() {
 
 std::string options_that_repeat(std::uint64_t seed, const settings& given) {
     return fmt::format("--seed {} --schedule {} --elements {}{}{}{}{}", seed, given.schedule, given.elements,
-                       given.whole ? " --whole" : "", given.only.empty() ? "" : " --only " + given.only,
-                       given.shuffles ? " --shuffles" : "", given.fast_math ? " --fast-math" : "");
+                       given.whole ? fmt::format(" --whole --steps {}", given.steps) : "",
+                       given.only.empty() ? "" : " --only " + given.only, given.shuffles ? " --shuffles" : "",
+                       given.fast_math ? " --fast-math" : "");
 }
 
 bool passes(std::uint64_t seed, const settings& given, const fd::device_profile& device, tally& compared) {
@@ -85,7 +87,8 @@ bool passes(std::uint64_t seed, const settings& given, const fd::device_profile&
 
     const std::int64_t limit = std::min(given.elements, miniature ? miniature_elements : normal_elements);
     if (given.whole) {
-        const auto failure = whole::failure_among(d, {limit, given.debug.echo, given.shrink_tries}, compared);
+        const auto failure =
+            whole::failure_among(d, {limit, given.steps, given.debug.echo, given.shrink_tries}, compared);
         if (failure)
             fmt::print("{}\nFAILED {}\n", *failure, options_that_repeat(seed, given));
         return !failure;
@@ -150,6 +153,10 @@ int main(int argc, char** argv) try {
     app.add_flag("--whole", given.whole,
                  "Write whole programs, with loops and threads, and also compare them with undeferred runs")
         ->excludes("--only");
+    app.add_option("--steps", given.steps, "The most steps of a loop in time, in a whole program")
+        ->capture_default_str()
+        ->check(CLI::PositiveNumber)
+        ->needs("--whole");
     app.add_option("--shrink", given.shrink_tries, "How many smaller programs to try when a whole one fails")
         ->capture_default_str()
         ->needs("--whole");

@@ -12,8 +12,8 @@ namespace fuzz::whole {
 namespace {
 
 struct fault {
-    /// Otherwise, deferring is to blame.
-    bool shows_undeferred;
+    /// Shrinking keeps this, so that it does not drift to another fault.
+    std::string kind;
     std::string message;
 };
 
@@ -46,20 +46,19 @@ void check_same(const observation& deferred, const observation& alone, const pre
 }
 
 std::optional<fault> fault_of(const script& program, const std::vector<prediction>& expected) {
-    std::vector<observation> alone;
+    std::string when = "even undeferred";
     try {
-        alone = checked_run(program, false, expected);
-    } catch (const std::exception& failure) {
-        return fault{true, failure.what()};
-    }
-    try {
+        const std::vector<observation> alone = checked_run(program, false, expected);
+        when = "only when deferred";
         const std::vector<observation> deferred = checked_run(program, true, expected);
         for (std::size_t i = 0; i < deferred.size(); ++i)
             check_same(deferred[i], alone[i], expected[i]);
+        return std::nullopt;
+    } catch (const mismatch& failure) {
+        return fault{"Wrong " + when, failure.what()};
     } catch (const std::exception& failure) {
-        return fault{false, failure.what()};
+        return fault{"Throws " + when, failure.what()};
     }
-    return std::nullopt;
 }
 
 /// A program whose floats have overflowed, or whose bounds have grown wide, would hide a wrong step.
@@ -79,7 +78,7 @@ std::string report(script program, fault found, int tries) {
         --tries;
         fusel::detail::use_profile(fusel::detail::current_profile());
         const std::optional<fault> again = fault_of(smaller, expected);
-        if (!again || again->shows_undeferred != found.shows_undeferred)
+        if (!again || again->kind != found.kind)
             return false;
         found = *again;
         return true;
@@ -87,9 +86,8 @@ std::string report(script program, fault found, int tries) {
     const bool needs_cache = tries > 0 && !fails_alike(program);
     if (!needs_cache)
         shrink(program, fails_alike, [&] { return tries > 0; });
-    return fmt::format("{}{}, {}{}", listing(program),
-                       found.shows_undeferred ? "Even undeferred" : "Only when deferred",
-                       needs_cache ? "and not again with an empty cache of plans, " : "", found.message);
+    return fmt::format("{}{}{}: {}", listing(program), found.kind,
+                       needs_cache ? ", and not again with an empty cache of plans" : "", found.message);
 }
 
 } // namespace
@@ -97,7 +95,7 @@ std::string report(script program, fault found, int tries) {
 std::optional<std::string> failure_among(dice& d, const trial& given, tally& compared) {
     dice structure = d.fork();
     for (int judged = 0; judged < 2;) {
-        const script program = draw_script(structure, d.fork(), given.most_elements);
+        const script program = draw_script(structure, d.fork(), given.most_elements, given.most_steps);
         std::vector<prediction> expected;
         try {
             expected = run_in_oracle(program);

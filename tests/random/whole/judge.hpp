@@ -13,8 +13,9 @@ namespace fuzz::whole {
 
 struct trial {
     std::int64_t most_elements;
-    bool echo;        ///< print each program before it runs
-    int shrink_tries; ///< how many smaller programs to run, after one fails
+    std::int64_t most_steps; ///< of a loop
+    bool echo;               ///< print each program before it runs
+    int shrink_tries;        ///< how many smaller programs to run, after one fails
 };
 
 /// Draws a program and judges it, and then once more with other details, to meet the plans that the first

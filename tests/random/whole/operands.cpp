@@ -178,12 +178,19 @@ formula mix(writer& w, const formula& a, const formula& b) {
     }
 }
 
+formula mix_with_operand(writer& w, const formula& a, const dims& shape) {
+    formula b = operand(w, shape);
+    for (int tries = 0; tries < 3 && b.text() == a.text(); ++tries)
+        b = operand(w, shape);
+    return mix(w, a, b);
+}
+
 formula expression(writer& w, const dims& shape) {
     const field source = any_source(w);
     formula first = value_of(w, shape == w.shape && w.d.chance(80) ? source : window(w, source, shape));
     if (w.d.chance(12))
         return first;
-    return mix(w, first, w.d.chance(15) ? first : operand(w, shape));
+    return w.d.chance(12) ? mix(w, first, first) : mix_with_operand(w, first, shape);
 }
 
 formula summable(const writer& w, const formula& a) {

@@ -123,7 +123,7 @@ block whole_write(writer& w) {
         return {update(w, target, addend(w))};
     if (w.d.chance(40))
         return {update(w, target, expression(w, w.shape))};
-    return {absorb(w, operand(w, w.shape))};
+    return {update(w, target, mix_with_operand(w, value_of(w, target), w.shape))};
 }
 
 block partial_write(writer& w) {
@@ -134,7 +134,7 @@ block partial_write(writer& w) {
         target = along(w, target, 0, {});
     const formula value = w.d.chance(15)   ? addend(w)
                           : w.d.chance(10) ? operand(w, shape)
-                          : w.d.chance(40) ? mix(w, value_of(w, target), operand(w, shape))
+                          : w.d.chance(40) ? mix_with_operand(w, value_of(w, target), shape)
                                            : expression(w, shape);
     w.last_written = whole;
     return {assign(w, target, value)};
@@ -686,12 +686,13 @@ void choose_fields(writer& w) {
 
 } // namespace
 
-script draw_script(dice structure, dice details, int64_t most_elements) {
+script draw_script(dice structure, dice details, int64_t most_elements, int64_t most_steps) {
     writer w{structure, details};
     using enum fusel::detail::dtype;
     w.type = w.d.pick({f32, f32, f32, f32, f64, f64, f64, i32, i32, i32, i32, i64, i64, u32, i16, u8, f16});
     w.has_bad_indices = w.d.chance(15);
     choose_size(w, most_elements);
+    w.most_steps = std::min(w.most_steps, most_steps);
     choose_fields(w);
 
     block steps;

@@ -9,7 +9,7 @@ namespace fuzz::whole {
 
 /// The same `structure` with other `details` gives the same statements with other elements, scalars and
 /// counts of steps. The result may be unfit.
-script draw_script(dice structure, dice details, int64_t most_elements);
+script draw_script(dice structure, dice details, int64_t most_elements, int64_t most_steps);
 
 /// An array of the program's shape, or a view that has that shape.
 struct field {
@@ -49,7 +49,8 @@ field new_field(writer& w, dtype type);
 field any_source(writer& w);
 /// In the program's type.
 formula value_of(const writer& w, const field& source);
-/// Near a half for floats, and odd for integers, so that a long loop neither overflows nor forgets a wrong step.
+/// Near a half for floats, and odd for integers, so that a long loop neither overflows nor forgets a wrong
+/// step.
 formula factor(writer& w);
 formula addend(writer& w);
 /// From 0 to `most`. In a loop, it may move.
@@ -61,6 +62,8 @@ field window(writer& w, const field& whole, const dims& shape);
 formula operand(writer& w, const dims& shape);
 /// Depends on both, and is about as large as they are.
 formula mix(writer& w, const formula& a, const formula& b);
+/// With one that is seldom `a` again.
+formula mix_with_operand(writer& w, const formula& a, const dims& shape);
 /// Has all of `shape`.
 formula expression(writer& w, const dims& shape);
 /// Terms that add exactly in any order. For floats they are about 16 times as large as `a`.
