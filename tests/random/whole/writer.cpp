@@ -410,7 +410,7 @@ block sort_or_scan(writer& w) {
     const formula source = value_of(w, any_source(w));
     const field target = any_target(w);
     return {update(w, target,
-                   w.d.chance(35) ? sort(source, axis)
+                   w.d.chance(50) ? sort(source, axis)
                                   : averaged(w, cumsum(summable(w, source), axis), w.shape[axis]))};
 }
 
@@ -483,6 +483,8 @@ block time_loop(writer& w) {
         block body = kind < 3 ? stencil(w) : kind < 5 ? whole_write(w) : passage(w);
         for (int left = length - 1; left > 0 && w.statements < enough_statements; --left)
             append(body, kind == 4 ? whole_write(w) : passage(w));
+        if (w.d.chance(20))
+            append(body, now_and_then(w));
         return body;
     })};
 }
@@ -614,10 +616,10 @@ struct passage_kind {
 };
 
 constexpr std::array<passage_kind, 22> passage_kinds{{
-    {60, whole_write},       {80, partial_write}, {15, tied_writes},    {30, exchange},    {15, replacement},
-    {35, short_life},        {8, kept_view},      {8, change_of_shape}, {25, stencil},     {8, moving_roll},
-    {35, reduction_and_use}, {12, gather},        {12, scattering},     {6, sort_or_scan}, {6, snapshot},
-    {25, history},           {12, interruption},  {45, now_and_then},   {15, time_loop},   {6, row_sweep},
+    {60, whole_write},       {80, partial_write}, {15, tied_writes},    {30, exchange},     {15, replacement},
+    {35, short_life},        {8, kept_view},      {8, change_of_shape}, {25, stencil},      {8, moving_roll},
+    {35, reduction_and_use}, {12, gather},        {12, scattering},     {12, sort_or_scan}, {6, snapshot},
+    {25, history},           {12, interruption},  {45, now_and_then},   {15, time_loop},    {6, row_sweep},
     {4, sliding_sweep},      {8, second_thread},
 }};
 
