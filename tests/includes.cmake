@@ -15,7 +15,8 @@ set(table
     "driver     ir opencl"
     "calls      ir kernel loops opencl driver"
     "plan       ir front transform kernel loops opencl resident schedule nest calls"
-    "runtime    ir front resident driver calls plan"
+    "program    ir front transform schedule driver plan"
+    "runtime    ir front resident driver calls plan program"
     "io         ir front runtime"
     "mpi        ir driver runtime")
 

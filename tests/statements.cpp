@@ -124,7 +124,9 @@ TEST_CASE("the same or disjoint elements are updated in place") {
     fl::array<int> x = counting({2, n});
     const cost spent = cost_of([&] {
         x = x * 2 + 1;
+        fl::flush();
         x(0) = x(1);
+        fl::flush();
         x(whole, slice(0, {}, 2)) = -x(whole, slice(1, {}, 2));
     });
     CHECK(spent.launches == 3);

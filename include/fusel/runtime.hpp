@@ -44,6 +44,10 @@ void set_strict_math(bool on);
 void set_fast_math(bool on);
 [[nodiscard]] bool fast_math();
 
+/// What a flush would run of this thread's recorded statements on the current device: which lines became
+/// which plan, why each plan ends where it does, and their source. Runs nothing.
+[[nodiscard]] std::string dump();
+
 /// The plan of `targets = values` and its OpenCL source. Runs nothing.
 template <class... Targets, class... E>
     requires(sizeof...(E) == sizeof...(Targets))

@@ -84,6 +84,24 @@ pooled_buffer::~pooled_buffer() {
     pool_->release(std::move(buffer_), bytes_);
 }
 
+reserved_buffer::reserved_buffer(buffer_pool& pool, std::int64_t bytes)
+    : pool_(&pool), bytes_(bytes), buffer_(pool.acquire(bytes)) {}
+
+reserved_buffer::reserved_buffer(reserved_buffer&& other) noexcept
+    : pool_(std::exchange(other.pool_, nullptr)), bytes_(other.bytes_), buffer_(std::move(other.buffer_)) {}
+
+reserved_buffer& reserved_buffer::operator=(reserved_buffer&& other) noexcept {
+    std::swap(pool_, other.pool_);
+    std::swap(bytes_, other.bytes_);
+    std::swap(buffer_, other.buffer_);
+    return *this;
+}
+
+reserved_buffer::~reserved_buffer() {
+    if (pool_ != nullptr)
+        pool_->release(std::move(buffer_), bytes_);
+}
+
 buffer_pool::buffer_pool(cl::Context context, const cl::Device& device, ordered_queue& queue)
     : context_(std::move(context)), queue_(queue), is_gpu_(is_gpu(device)),
       device_bytes_(static_cast<std::int64_t>(device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>())),

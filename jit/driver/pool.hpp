@@ -40,12 +40,27 @@ private:
     device_buffer buffer_;
 };
 
+/// Memory that is set aside, so that taking it later does not fail. It does not count as in use.
+class reserved_buffer {
+public:
+    reserved_buffer(buffer_pool& pool, std::int64_t bytes);
+    reserved_buffer(reserved_buffer&& other) noexcept;
+    reserved_buffer& operator=(reserved_buffer&& other) noexcept;
+    ~reserved_buffer();
+
+private:
+    buffer_pool* pool_;
+    std::int64_t bytes_;
+    device_buffer buffer_;
+};
+
 class buffer_pool {
 public:
     buffer_pool(cl::Context context, const cl::Device& device, ordered_queue& queue);
 
 private:
     friend pooled_buffer;
+    friend reserved_buffer;
 
     struct idle_buffer {
         device_buffer buffer;

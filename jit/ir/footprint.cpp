@@ -78,6 +78,8 @@ footprint footprint_of(const dims& shape, const dims& strides, std::int64_t offs
 // Walking up from the lowest element of a and down from the highest of b, the two meet if the steps of both
 // add up to the distance between those ends.
 bool overlap(const footprint& a, const footprint& b) {
+    if (a.highest() < b.lowest() || b.highest() < a.lowest())
+        return false;
     std::map<std::int64_t, std::int64_t> most_by_stride;
     for (const footprint* side : {&a, &b})
         for (const footprint::axis& axis : side->axes) {
@@ -86,8 +88,7 @@ bool overlap(const footprint& a, const footprint& b) {
             if (axis.stride != 0 && axis.count > 1)
                 most_by_stride[std::abs(axis.stride)] += axis.count - 1;
         }
-    const std::int64_t distance = b.highest() - a.lowest();
-    return distance >= 0 && step_search(most_by_stride).reaches(distance);
+    return step_search(most_by_stride).reaches(b.highest() - a.lowest());
 }
 
 } // namespace fusel::detail

@@ -34,7 +34,9 @@ struct head {
 struct trailer {
     std::uint64_t outputs;
     std::int64_t buffers;
-    std::uint64_t math;
+    math_mode math;
+    std::array<char, 3> unused{};
+    std::uint32_t moving = 0; ///< how many words before this one number the moving buffers
 };
 
 template <class T>
@@ -81,21 +83,66 @@ template <class T>
     return cursor;
 }
 
+/// The operands of a user's statement.
+struct stored_operands {
+    bindings& bound;
+
+    static storage* buffer_of(const node& load) { return load.memory.get(); }
+    static storage* buffer_of(const output_request& output) { return output.target->memory.get(); }
+    static const node& value_of(const output_request& output) { return *output.value; }
+    static const region& layout_of(const output_request& output) { return *output.target; }
+    static std::int64_t replaceable(const output_request& output) { return output.replaceable; }
+    static const void* address_of(const storage* memory) { return memory; }
+
+    [[nodiscard]] auto& buffers() const { return bound.buffers; }
+    void add(const access_site& site) const {
+        bound.sites.push_back(site);
+        if (!site.writes)
+            bound.loads.push_back(site.elements);
+    }
+    [[nodiscard]] std::int64_t slot_for(const node& argument) const {
+        bound.scalars.push_back(argument.value);
+        return std::ssize(bound.scalars) - 1;
+    }
+};
+
+/// The operands of a statement that has numbered them already.
+struct numbered_operands {
+    renumbered& made;
+    std::vector<char> addresses; ///< one for each buffer
+
+    static std::int64_t buffer_of(const node& load) { return load.as<prim::load>()->buffer; }
+    static std::int64_t buffer_of(const statement::output& output) { return output.target.buffer; }
+    static const node& value_of(const statement::output& output) { return *output.value.get(); }
+    static const destination& layout_of(const statement::output& output) { return output.target; }
+    static std::int64_t replaceable(const statement::output& output) { return output.target.replaceable; }
+    [[nodiscard]] const void* address_of(std::int64_t buffer) const { return &addresses[buffer]; }
+
+    [[nodiscard]] auto& buffers() const { return made.buffers; }
+    static void add(const access_site& /*site*/) {}
+    [[nodiscard]] std::int64_t slot_for(const node& argument) const {
+        made.scalars.push_back(argument.as<prim::argument>()->slot);
+        return std::ssize(made.scalars) - 1;
+    }
+};
+
+template <class Operands>
 class encoder {
 public:
-    encoder(signature& key, bindings& bound) : words_(key.words), bound_(bound) {
+    encoder(signature& key, Operands operands) : words_(key.words), operands_(std::move(operands)) {
         words_.resize(words_.capacity(), boost::container::default_init);
     }
 
-    void write(std::span<const output_request> outputs, math_mode math) {
+    template <class Output>
+    void write(std::span<const Output> outputs, math_mode math) {
         std::uint64_t* cursor = words_.data();
-        for (const auto& [value, target, replaceable] : outputs) {
-            cursor = with_room(put_graph(cursor, value));
-            cursor =
-                put(put_layout(cursor, target->memory.get(), target->offset, target->strides), replaceable);
+        for (const Output& each : outputs) {
+            const node& value = Operands::value_of(each);
+            cursor = put_layout(with_room(put_graph(cursor, &value)), Operands::buffer_of(each),
+                                Operands::layout_of(each), value, true);
+            cursor = put(cursor, Operands::replaceable(each));
         }
-        cursor = put(with_room(cursor),
-                     trailer{outputs.size(), std::ssize(bound_.buffers), static_cast<std::uint64_t>(math)});
+        cursor = put(with_room(cursor), trailer{outputs.size(), std::ssize(operands_.buffers()), math});
         words_.resize(cursor - words_.data());
     }
 
@@ -142,15 +189,17 @@ private:
         return nullptr;
     }
 
-    [[nodiscard]] std::uint64_t* put_layout(std::uint64_t* cursor, storage* memory, std::int64_t offset,
-                                            const dims& strides) {
-        const std::uint64_t* seen = storages_.find(memory);
-        cursor = put(cursor, seen != nullptr ? *seen : bound_.buffers.size());
+    [[nodiscard]] std::uint64_t* put_layout(std::uint64_t* cursor, auto buffer, const auto& layout,
+                                            const node& elements, bool writes) {
+        auto& buffers = operands_.buffers();
+        const std::uint64_t* seen = storages_.find(operands_.address_of(buffer));
+        cursor = put(cursor, seen != nullptr ? *seen : buffers.size());
         if (seen == nullptr) {
-            storages_.add(memory, bound_.buffers.size());
-            bound_.buffers.push_back(memory);
+            storages_.add(operands_.address_of(buffer), buffers.size());
+            buffers.push_back(buffer);
         }
-        return put_all(put(cursor, offset), strides);
+        operands_.add({static_cast<std::uint32_t>(cursor - words_.data()), writes, &elements});
+        return put_all(put(cursor, layout.offset), layout.strides);
     }
 
     [[nodiscard]] std::uint64_t* put_node(std::uint64_t* cursor, const node& n) {
@@ -160,19 +209,15 @@ private:
             return put(put(cursor, about), *elementwise);
         about.rank = static_cast<std::uint16_t>(n.shape.size());
         cursor = put_all(put(cursor, about), n.shape);
-        if (const auto* load = n.as<prim::load>()) {
-            bound_.loads.push_back(&n);
-            return put_layout(cursor, n.memory.get(), load->offset, load->strides);
-        }
-        if (n.as<prim::argument>() != nullptr) {
-            bound_.scalars.push_back(n.value);
-            return put(cursor, prim::argument{std::ssize(bound_.scalars) - 1});
-        }
+        if (const auto* load = n.as<prim::load>())
+            return put_layout(cursor, Operands::buffer_of(n), *load, n, false);
+        if (n.as<prim::argument>() != nullptr)
+            return put(cursor, prim::argument{operands_.slot_for(n)});
         return std::visit([cursor](const auto& is) { return put(cursor, is); }, n.is);
     }
 
     decltype(signature::words)& words_;
-    bindings& bound_;
+    Operands operands_;
     std::uint64_t count_ = 0;
     numbering nodes_;
     numbering storages_;
@@ -271,23 +316,74 @@ private:
     std::unordered_map<identity, std::uint64_t, boost::hash<identity>> known_;
 };
 
+trailer trailer_of(const signature& key) {
+    const std::uint64_t* cursor = key.words.data() + key.words.size() - words_in<trailer>;
+    return take<trailer>(cursor);
+}
+
+/// Of a signature that has none that move.
+void finish_with(signature& key, std::int64_t buffers, const std::set<std::int64_t>& moving) {
+    trailer counts = trailer_of(key);
+    counts.buffers = buffers;
+    counts.moving = static_cast<std::uint32_t>(moving.size());
+    key.words.insert(key.words.end() - words_in<trailer>, moving.begin(), moving.end());
+    std::ignore = put(key.words.data() + key.words.size() - words_in<trailer>, counts);
+    key.seal();
+}
+
 } // namespace
 
+// Unlike std::hash, this keeps the multiplies out of the chain from word to word.
+void signature::seal() {
+    std::uint64_t sum = 0;
+    for (const std::uint64_t word : words)
+        sum = std::rotl(sum, 7) + word * 0x9e3779b97f4a7c15;
+    hash = sum;
+}
+
+destination signature::layout_at(const access_site& site) const {
+    const std::uint64_t* cursor = words.data() + site.word - 1;
+    const auto [buffer, offset, strides] = take_layout(site.elements->shape.size(), cursor);
+    return {buffer, offset, strides, site.writes ? take<std::int64_t>(cursor) : 0};
+}
+
 void encode(std::span<const output_request> outputs, math_mode math, signature& key, bindings& bound) {
-    encoder(key, bound).write(outputs, math);
-    // Unlike std::hash, this keeps the multiplies out of the chain from word to word.
-    std::uint64_t hash = 0;
-    for (const std::uint64_t word : key.words)
-        hash = std::rotl(hash, 7) + word * 0x9e3779b97f4a7c15;
-    key.hash = hash;
+    encoder(key, stored_operands{bound}).write(outputs, math);
+}
+
+renumbered encode(const statement& s) {
+    renumbered made;
+    encoder(made.key, numbered_operands{made, std::vector<char>(s.buffers)})
+        .write(std::span(s.outputs), s.math);
+    std::set<std::int64_t> moving;
+    for (std::int64_t i = 0; i < std::ssize(made.buffers); ++i)
+        if (s.moving.contains(made.buffers[i]))
+            moving.insert(i);
+    finish_with(made.key, std::ssize(made.buffers), moving);
+    return made;
+}
+
+signature relocated(signature key, std::span<const relocation> changes) {
+    std::int64_t buffers = 0;
+    std::set<std::int64_t> moving;
+    for (const relocation& each : changes) {
+        key.words[each.word - 1] = each.buffer;
+        key.words[each.word] = each.offset;
+        if (each.pins_memory)
+            key.words[each.word + each.rank + 1] = 0;
+        if (each.moves)
+            moving.insert(each.buffer);
+        buffers = std::max(buffers, each.buffer + 1);
+    }
+    finish_with(key, buffers, moving);
+    return key;
 }
 
 statement decode(const signature& key) {
-    const std::uint64_t* cursor = key.words.data() + key.words.size() - words_in<trailer>;
-    const auto counts = take<trailer>(cursor);
-    cursor = key.words.data();
-
-    statement result{{}, {}, counts.buffers, static_cast<math_mode>(counts.math)};
+    const trailer counts = trailer_of(key);
+    const auto moving = key.words.end() - words_in<trailer>;
+    statement result{{}, {}, counts.buffers, counts.math, {moving - counts.moving, moving}};
+    const std::uint64_t* cursor = key.words.data();
     decoder graphs(result.nodes);
     while (result.outputs.size() < counts.outputs) {
         const term value = graphs.take_graph(cursor);

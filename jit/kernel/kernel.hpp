@@ -10,6 +10,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <unordered_map>
 #include <vector>
 
@@ -154,6 +155,8 @@ struct kernel {
 
     /// For each buffer that is loaded from, how many elements it is known to have.
     std::map<std::int64_t, std::int64_t> known_sizes;
+    /// As in its statement.
+    std::set<std::int64_t> moving;
 
     kernel();
     /// Returns no_variable if there are too many.

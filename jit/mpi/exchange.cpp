@@ -170,7 +170,7 @@ void exchange::run(const std::string& purpose, const std::function<void()>& mean
         copy_own_rows();
         if (meanwhile) {
             meanwhile();
-            over_.own_engine()->queue().join({}); // flushes, or a driver may sit on the work
+            flush();
         }
     };
     if (!failure)

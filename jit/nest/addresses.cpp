@@ -37,8 +37,8 @@ address locate(frame& f, const affine& at, std::int64_t buffer) {
     const std::int64_t anchor = f.here.near->anchor_of(buffer, at);
     if (buffer == no_buffer && f.specialised && std::abs(anchor) <= small_extent)
         result.base = result.base + anchor;
-    else if (anchor != 0)
-        result.base = result.base + f.parameters.number("offset", anchor, {buffer, f.k.depends(at)});
+    else if (anchor != 0 || f.k.moving.contains(buffer))
+        result.base = result.base + f.parameters.place("offset", anchor, buffer, f.k.depends(at));
     result.base = result.base + (at.offset - anchor);
     return result;
 }
@@ -93,7 +93,7 @@ void prefetch(frame& f, std::int64_t buffer, const affine& at, dtype type) {
     }
     // A GPU's prefetch must stay within the buffer.
     const val last =
-        f.parameters.number("last_ahead", f.k.footprint_of(at).highest() - ahead->distance, {buffer});
+        f.parameters.place("last_ahead", f.k.footprint_of(at).highest() - ahead->distance, buffer);
     for (int lane = 0; lane < lanes.width; lane += lanes.run)
         f.out.run(builtin::prefetch, {array[min(a.at(f, lane), last) + distance]});
 }

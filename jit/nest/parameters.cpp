@@ -6,7 +6,7 @@
 
 namespace fusel::detail::nest {
 
-parameter_list::parameter_list(const kernel& k) {
+parameter_list::parameter_list(const kernel& k) : moving_(k.moving) {
     // The room below 2^31 is for partial units, parts and groups, which count a little past the end.
     double reach = std::max(k.points(set_of(k.outer)), 1.5 * k.points(set_of(k.inner)));
     const auto include = [&](const affine& at) {
@@ -73,6 +73,12 @@ val parameter_list::number(std::string_view stem, std::int64_t value, const para
     parameter_key identity = key;
     identity.insert(identity.end(), {value, static_cast<std::int64_t>(type)});
     return add(stem, std::move(identity), {}, type, {kernel_argument::source::number, size_of(type), value});
+}
+
+val parameter_list::place(std::string_view stem, std::int64_t value, std::int64_t buffer, std::int64_t key) {
+    return add(stem, {buffer, key, value}, {}, index_type_,
+               {kernel_argument::source::number, size_of(index_type_), value,
+                moving_.contains(buffer) ? std::optional(buffer) : std::nullopt});
 }
 
 std::vector<loops::parameter> parameter_list::sorted() const {

@@ -31,6 +31,8 @@ public:
     /// value alone would give a new source whenever two sizes happened to agree.
     val number(std::string_view stem, std::int64_t value, const parameter_key& key = {});
     val number(std::string_view stem, std::int64_t value, const parameter_key& key, dtype type);
+    /// A place in `buffer`, which follows that if it moves.
+    val place(std::string_view stem, std::int64_t value, std::int64_t buffer, std::int64_t key = 0);
 
     /// Buffers, scalars, then numbers.
     [[nodiscard]] std::vector<loops::parameter> sorted() const;
@@ -41,6 +43,7 @@ private:
 
     dtype index_type_ = dtype::i32;
     std::vector<std::int64_t> written_;
+    std::set<std::int64_t> moving_;
     std::vector<loops::parameter> parameters_;
     std::map<std::string, std::map<parameter_key, std::size_t>, std::less<>> known_; ///< by stem and key
 };

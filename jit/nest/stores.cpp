@@ -21,7 +21,8 @@ public:
             const val value = f_.out.let("value", splat(value_of(f_, s.value), lanes_.width));
             const val wanted = s.only_if ? value_of(f_, *s.only_if) : 1;
             pending_.push_back(
-                {&s, value, wanted, locate(f_, bins_.empty() ? s.at : affine{0, s.at.terms}, s.buffer)});
+                {&s, value, wanted,
+                 bins_.empty() ? locate(f_, s.at, s.buffer) : locate(f_, {0, s.at.terms}, no_buffer)});
         }
         if (!lanes_.count.is_set())
             leave_records();

@@ -69,6 +69,7 @@ public:
     /// The `spelled_out` axes, a bit for each, get no variable: each point computes all their elements.
     void run(std::span<const write> writes, scatter_method method, unsigned spelled_out) {
         k_.scatter = method;
+        k_.moving = rules_.moving;
         const dims domain = domain_of(writes[0]);
         point at;
         for (std::size_t axis = 0; axis < domain.size(); ++axis) {

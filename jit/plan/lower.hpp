@@ -60,6 +60,7 @@ struct lowering_rules {
     const substitutions& known;
     const device_profile& profile;
     math_mode math;
+    const std::set<std::int64_t>& moving;
 };
 
 term load_of(const destination& from, const term& like);

@@ -84,7 +84,7 @@ public:
     planner(const statement& s, const outline& settled, const device_profile& profile,
             std::vector<kernel_graph>& graphs)
         : profile_(profile), graphs_(graphs), out_(s.buffers, s.math, profile),
-          rules_{known_, profile, s.math}, sums_(roots_of(s, settled), known_) {
+          rules_{known_, profile, s.math, s.moving}, sums_(roots_of(s, settled), known_) {
         write_group writes;
         for (const auto& [value, target] : s.outputs)
             writes.push_back({value, target});

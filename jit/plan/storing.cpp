@@ -28,7 +28,7 @@ candidate best_candidate(std::span<const write> writes, const lowering& lowered,
 class trial {
 public:
     explicit trial(const lowering_rules& rules)
-        : known_(&rules.known), rules_{known_, rules.profile, rules.math} {}
+        : known_(&rules.known), rules_{known_, rules.profile, rules.math, rules.moving} {}
 
     /// Of computing `nodes` into temporaries, which then stand for them. A node's address numbers its buffer.
     double time_to_store(std::span<const node* const> nodes) {

@@ -40,7 +40,7 @@ std::shared_ptr<engine> open_engine(const cl::Device& chosen) {
         const cl_command_queue_properties timed =
             timeline::of_process() != nullptr ? CL_QUEUE_PROFILING_ENABLE : 0;
         const auto queue = create<cl::CommandQueue>("creating a queue", context, chosen, timed);
-        engines().by_queue[queue()] = opened = std::make_shared<engine>(queue);
+        engines().by_queue[queue()] = opened = std::make_shared<engine>(queue, true);
     }
     // It lives for ever, so its arrays need not pay for counting references.
     return {std::shared_ptr<engine>(), opened.get()};
@@ -71,8 +71,10 @@ void drain_at_thread_exit() {
         ~drain() {
             if (in_forked_child)
                 return;
-            for (const std::shared_ptr<engine>& each : live_engines())
+            for (const std::shared_ptr<engine>& each : live_engines()) {
+                each->pending().close_own();
                 each->drain();
+            }
             bequeath_faults();
         }
     };
@@ -86,7 +88,7 @@ std::shared_ptr<engine> engine_on(const cl::CommandQueue& queue) {
     std::weak_ptr<engine>& known = engines().by_queue[queue()];
     std::shared_ptr<engine> found = known.lock();
     if (found == nullptr)
-        known = found = std::shared_ptr<engine>(new engine(queue), [](const engine* unused) {
+        known = found = std::shared_ptr<engine>(new engine(queue, false), [](const engine* unused) {
             if (!in_forked_child)
                 delete unused;
         });
@@ -142,8 +144,15 @@ device_scope::~device_scope() {
 
 void flush() {
     detail::refuse_forked_child();
-    for (const std::shared_ptr<detail::engine>& each : detail::live_engines())
+    for (const std::shared_ptr<detail::engine>& each : detail::live_engines()) {
+        each->pending().flush_all();
         detail::check(each->queue().flush(), "running a kernel");
+    }
+}
+
+std::string dump() {
+    detail::refuse_forked_child();
+    return detail::current_engine()->pending().describe_own();
 }
 
 void sync() {

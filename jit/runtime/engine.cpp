@@ -13,53 +13,101 @@
 #include <forward_list>
 
 namespace fusel::detail {
+namespace {
 
-engine::engine(const cl::CommandQueue& queue)
-    : device_(queue.getInfo<CL_QUEUE_DEVICE>()), context_(queue.getInfo<CL_QUEUE_CONTEXT>()), queue_(queue),
-      profile_(profile_of(device_)), pool_(context_, device_, queue_),
-      transfers_(context_, queue_, is_gpu(device_)), programs_(context_, device_), dispatcher_(queue_, pool_),
-      checks_(context_, transfers_) {
-    if (has_blas() && is_gpu(device_) && !profile_.has_ptx)
-        profile_.blas_side = least_blas_side;
+std::string heading_of_current_line() {
+    const std::source_location& where = current_line();
+    return where.line() == 0
+               ? ""
+               : fmt::format("// Forced at {:?}\n", fmt::format("{}:{}", where.file_name(), where.line()));
 }
+
+device_profile profile_with_libraries(const cl::Device& device) {
+    device_profile profile = profile_of(device);
+    if (has_blas() && is_gpu(device) && !profile.has_ptx)
+        profile.blas_side = least_blas_side;
+    return profile;
+}
+
+} // namespace
+
+engine::engine(const cl::CommandQueue& queue, bool is_own)
+    : device_(queue.getInfo<CL_QUEUE_DEVICE>()), context_(queue.getInfo<CL_QUEUE_CONTEXT>()), queue_(queue),
+      plans_(profile_with_libraries(device_)), pool_(context_, device_, queue_),
+      transfers_(context_, queue_, is_gpu(device_)), programs_(context_, device_), dispatcher_(queue_, pool_),
+      checks_(context_, transfers_), pending_(*this, is_own) {}
 
 engine::~engine() {
     drain();
 }
 
 void engine::use_profile(const device_profile& profile) {
-    profile_ = profile;
+    pending_.forget_plans();
+    plans_.use_profile(profile);
     executables_.clear();
     residents_.clear();
 }
 
 // A kernel that needs many registers may not fit in a work-group as large as the device's limit. NVIDIA
 // reports 256 for every kernel, but compiles each to fit its required size.
-std::shared_ptr<executable> engine::prepare(const signature& key) {
-    for (device_profile profile = profile_;; profile.max_group /= 2) {
-        auto made = std::make_shared<executable>(
-            executable{traced({"compile", "plan"}, [&] { return compile(key, profile); })});
+std::shared_ptr<executable> engine::build(const planned& p, const std::function<std::string()>& heading) {
+    device_profile limits = profile();
+    for (auto made = std::make_shared<executable>(executable{p.steps});;) {
         for (const program_source& source : made->steps.programs)
             made->built.push_back(source.kernels.empty() ? nullptr : programs_.get(source, [&] {
-                write_dump(file_name_of(source), [&] { return summarize(made->steps) + source.text; });
+                write_dump(file_name_of(source), [&] { return heading() + summarize(made->steps) + source.text; });
             }));
         if (std::ranges::any_of(made->steps.launches,
                                 [](const launch& step) { return step.fourier.has_value(); }))
             write_dump(fmt::format("fourier-{}.cl", plan_key(made->steps)),
-                       [&] { return summarize(made->steps); }); // VkFFT keeps its source
+                       [&] { return heading() + summarize(made->steps); }); // VkFFT keeps its source
         const auto fits = [&](const launch& step) {
             return step.fourier || step.group_size <= made->kernel_of(step).largest_group;
         };
-        if (profile.has_ptx || profile.max_group == 1 || std::ranges::all_of(made->steps.launches, fits)) {
+        if (limits.has_ptx || limits.max_group == 1 || std::ranges::all_of(made->steps.launches, fits)) {
             made->steps.programs.clear(); // frees their text
             return made;
         }
+        limits.max_group /= 2;
+        *made = {compile(p.key, limits)};
     }
 }
 
-void engine::run(const signature& key, const bindings& bound, std::span<storage* const> written) {
-    const std::shared_ptr<executable> ready =
-        executables_.get(key, key.bytes().size(), [&] { return prepare(key); });
+std::shared_ptr<executable> engine::built(const planned& p, const std::function<std::string()>& heading) {
+    return executables_.get(p.key, p.key.bytes().size(), [&] { return build(p, heading); });
+}
+
+std::shared_ptr<const open_checks::entry> engine::check_indices(const plan& p, const bindings& bound,
+                                                                std::span<storage* const> written) {
+    if (!p.checks_indices &&
+        std::ranges::all_of(bound.buffers, [](const storage* memory) { return memory->checks.empty(); }))
+        return nullptr;
+    const std::scoped_lock lock(checks_mutex_);
+    std::shared_ptr<const open_checks::entry> own = p.checks_indices ? checks_.at(current_line()) : nullptr;
+    for (storage* result : written) {
+        if (own != nullptr)
+            result->checks.insert(own->check);
+        for (const storage* operand : bound.buffers)
+            result->checks.insert(operand->checks);
+    }
+    return own;
+}
+
+void engine::submit(signature& key, const bindings& bound, std::span<storage* const> written) {
+    drain_at_thread_exit();
+    if (pending_.record(key, bound, written))
+        return;
+    key.seal();
+    run_at_once(key, bound, written);
+    pending_.note_built(key, bound);
+}
+
+void engine::run_at_once(const signature& key, const bindings& bound, std::span<storage* const> written) {
+    for (storage* memory : written)
+        if (!memory->has_memory())
+            memory->allocate(memory->owner);
+    const std::shared_ptr<executable> ready = executables_.get(
+        key, key.bytes().size(), [&] { return build(*plans_.get(key), heading_of_current_line); });
     std::forward_list<host_loan> loans;
     small_vector<pooled_buffer*, 16> buffers;
     for (storage* operand : bound.buffers)
@@ -71,10 +119,7 @@ void engine::run(const signature& key, const bindings& bound, std::span<storage*
     for (const scalar& each : bound.scalars)
         scalars.push_back(each.bits);
 
-    drain_at_thread_exit();
-    const std::scoped_lock lock(checks_mutex_);
-    const open_checks::entry* const checking =
-        ready->steps.checks_indices ? &checks_.at(current_line()) : nullptr;
+    const std::shared_ptr<const open_checks::entry> checking = check_indices(ready->steps, bound, written);
     launcher out(*this);
     execute(ready,
             {{buffers.data(), buffers.size()},
@@ -83,17 +128,12 @@ void engine::run(const signature& key, const bindings& bound, std::span<storage*
              checking != nullptr ? &checking->record.get() : nullptr},
             out);
     out.finish();
-    for (storage* result : written) {
-        if (checking != nullptr)
-            result->checks.insert(checking->check);
-        for (const storage* operand : bound.buffers)
-            if (!operand->checks.empty())
-                result->checks.insert(operand->checks);
-    }
 }
 
 void engine::upload(storage& to, const void* data, std::size_t bytes, std::size_t offset) {
     drain_at_thread_exit();
+    if (to.recorders != 0)
+        pending_.flush_all();
     transfers_.upload(to.memory.get().handle, data, bytes, offset);
 }
 
@@ -109,6 +149,7 @@ void engine::check_indices_behind(const storage& read) {
 }
 
 void engine::sync() {
+    pending_.flush_all();
     check(queue_.finish(), "running a kernel");
     const std::scoped_lock lock(checks_mutex_);
     checks_.close_all();

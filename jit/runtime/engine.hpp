@@ -6,7 +6,7 @@
 #include "driver/queue.hpp"
 #include "driver/transfers.hpp"
 #include "runtime/dispatcher.hpp"
-#include "runtime/storage.hpp"
+#include "runtime/recorders.hpp"
 #include "runtime/tape_deck.hpp"
 
 #include <mutex>
@@ -15,14 +15,20 @@ namespace fusel::detail {
 
 class engine {
 public:
-    explicit engine(const cl::CommandQueue& queue);
+    /// Statements are recorded only if the queue `is_own`.
+    engine(const cl::CommandQueue& queue, bool is_own);
     engine(const engine&) = delete;
     engine& operator=(const engine&) = delete;
     ~engine();
 
-    /// Plans and builds the statement unless that is cached, and enqueues it. Whatever can fail, short of the
-    /// driver itself, does so before anything is written.
-    void run(const signature& key, const bindings& bound, std::span<storage* const> written);
+    /// Records the statement, or else enqueues it. Whatever can fail, short of the driver itself, does so
+    /// now, and before anything is written.
+    void submit(signature& key, const bindings& bound, std::span<storage* const> written);
+    /// `heading` gives the first lines of its file under FUSEL_DUMP.
+    std::shared_ptr<executable> built(const planned& p, const std::function<std::string()>& heading);
+    /// Notes which checks the results depend on. Returns the statement's own, if it has one.
+    std::shared_ptr<const open_checks::entry> check_indices(const plan& p, const bindings& bound,
+                                                            std::span<storage* const> written);
 
     void upload(storage& to, const void* data, std::size_t bytes, std::size_t offset = 0);
     /// These three wait, and throw for a bad index that concerns this thread.
@@ -41,30 +47,30 @@ public:
     [[nodiscard]] resident_kernels& residents() { return residents_; }
     [[nodiscard]] tape_deck& deck() { return deck_; }
     [[nodiscard]] program_cache& programs() { return programs_; }
-    [[nodiscard]] const device_profile& profile() const { return profile_; }
+    [[nodiscard]] plan_cache& plans() { return plans_; }
+    [[nodiscard]] recorder_set& pending() { return pending_; }
+    [[nodiscard]] const device_profile& profile() const { return plans_.profile(); }
     void use_profile(const device_profile& profile);
 
 private:
-    struct signature_hash {
-        std::size_t operator()(const signature& key) const { return key.hash; }
-    };
-
-    std::shared_ptr<executable> prepare(const signature& key);
+    std::shared_ptr<executable> build(const planned& p, const std::function<std::string()>& heading);
+    void run_at_once(const signature& key, const bindings& bound, std::span<storage* const> written);
 
     cl::Device device_;
     cl::Context context_;
     ordered_queue queue_;
-    device_profile profile_;
+    plan_cache plans_;
     buffer_pool pool_;
     transfer_engine transfers_;
     program_cache programs_;
     dispatcher dispatcher_;
     resident_kernels residents_{programs_};
     tape_deck deck_{context_, queue_, dispatcher_};
-    once_cache<signature, executable, signature_hash> executables_{4096};
+    once_cache<signature, executable, signature::hasher> executables_{4096};
 
     std::mutex checks_mutex_;
     open_checks checks_;
+    recorder_set pending_;
 };
 
 } // namespace fusel::detail

@@ -34,6 +34,7 @@ struct operands {
     std::span<const std::uint64_t> scalars{}; ///< the bits of each
     std::span<const std::int64_t> shifts{};   ///< how many elements each moving buffer lies past its plan
     const device_buffer* fault = nullptr;
+    std::string_view origin{}; ///< the source lines of its statements, for a trace
 
     /// Null for a number or a scalar.
     [[nodiscard]] const device_buffer* buffer_of(const kernel_argument& argument) const {

@@ -133,18 +133,19 @@ void check_set::insert(const check_set& others) {
 open_checks::open_checks(cl::Context context, transfer_engine& transfers)
     : context_(std::move(context)), transfers_(transfers) {}
 
-const open_checks::entry& open_checks::at(const std::source_location& where) {
+std::shared_ptr<const open_checks::entry> open_checks::at(const std::source_location& where) {
     const std::uint64_t me = thread_number();
-    for (const entry& each : open_)
-        if (const index_check& known = *each.check; known.where.line() == where.line() &&
-                                                    known.where.file_name() == where.file_name() &&
-                                                    known.maker == me)
+    for (const std::shared_ptr<entry>& each : open_)
+        if (const index_check& known = *each->check; known.where.line() == where.line() &&
+                                                     known.where.file_name() == where.file_name() &&
+                                                     known.maker == me)
             return each;
     if (fault_record clean; clean_records_.empty())
         clean_records_.emplace_back(create<cl::Buffer>("allocating a fault record", context_,
                                                        cl_mem_flags{CL_MEM_COPY_HOST_PTR}, sizeof clean,
                                                        static_cast<void*>(&clean)));
-    open_.push_back({std::make_shared<index_check>(where, me), std::move(clean_records_.back())});
+    open_.push_back(std::make_shared<entry>(
+        entry{std::make_shared<index_check>(where, me), std::move(clean_records_.back())}));
     clean_records_.pop_back();
     return open_.back();
 }
@@ -154,18 +155,21 @@ void open_checks::close_all() {
         return;
     std::vector<cl::Buffer> buffers;
     buffers.reserve(open_.size());
-    for (const entry& each : open_)
-        buffers.push_back(each.record.get().handle);
+    std::vector<bool> is_pending;
+    for (const std::shared_ptr<entry>& each : open_) {
+        buffers.push_back(each->record.get().handle);
+        is_pending.push_back(std::shared_ptr(each).use_count() > 2); // a copy is ordered after its last use
+    }
     std::vector<fault_record> records(open_.size());
     transfers_.download_short(buffers, 0, records.data(), sizeof(fault_record));
     for (std::size_t i = 0; i < open_.size(); ++i)
         if (records[i].raised != 0) {
-            failed_checks::of_process().add(std::move(open_[i].check), records[i]);
-        } else {
-            open_[i].check->dismissed = true;
-            clean_records_.push_back(std::move(open_[i].record));
+            failed_checks::of_process().add(std::exchange(open_[i], nullptr)->check, records[i]);
+        } else if (!is_pending[i]) {
+            open_[i]->check->dismissed = true;
+            clean_records_.push_back(std::move(std::exchange(open_[i], nullptr)->record));
         }
-    open_.clear();
+    std::erase(open_, nullptr);
 }
 
 void throw_faults_of_read(const check_set& read) {

@@ -38,7 +38,8 @@ public:
     open_checks(cl::Context context, transfer_engine& transfers);
 
     /// That of this thread's statements at `where`.
-    const entry& at(const std::source_location& where);
+    /// It stays open while anything holds it.
+    std::shared_ptr<const entry> at(const std::source_location& where);
     /// Waits for the device and reads every record. Failed checks go to the list that the functions below
     /// use.
     void close_all();
@@ -46,7 +47,7 @@ public:
 private:
     cl::Context context_;
     transfer_engine& transfers_;
-    std::vector<entry> open_;
+    std::vector<std::shared_ptr<entry>> open_;
     std::vector<pooled_buffer> clean_records_;
 };
 

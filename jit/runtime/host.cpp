@@ -16,12 +16,17 @@ namespace fusel {
 namespace detail {
 namespace {
 
-/// The load that `value` begins with, if its elements can be copied straight out of Fusel's own memory.
+/// The load that `value` begins with, if its elements can be copied straight out of Fusel's own memory. What
+/// writes them has then been started.
 const node* as_stored(const term& value) {
     const auto* load = value.get()->as<prim::load>();
     const node* first =
         load != nullptr && is_contiguous(value.shape(), load->strides) ? value.get() : as_loaded_pairs(value);
-    return first != nullptr && first->memory->memory.is_pooled() ? first : nullptr;
+    if (first == nullptr)
+        return nullptr;
+    first->memory->owner->pending().flush_for(*first->memory);
+    refuse_lost(*first->memory);
+    return first->memory->memory.is_pooled() ? first : nullptr;
 }
 
 void copy_out(const term& value, void* data) {

@@ -4,6 +4,7 @@
 #include "ir/shapes.hpp"
 #include "runtime/devices.hpp"
 #include "runtime/layout.hpp"
+#include "runtime/statement.hpp"
 
 #include <fusel/opencl.hpp>
 
@@ -83,6 +84,8 @@ opencl::window window_of(const region& elements) {
     if (elements.memory->borrowed != nullptr)
         fail<error>(
             "window_of: borrowed host memory has no buffer between statements; copy it with from_host");
+    elements.memory->owner->pending().flush_all();
+    refuse_lost(*elements.memory);
     exposed_storages::of_process().unify(elements.memory, elements.type);
     return {elements.memory->memory.get().handle(), elements.shape, elements.strides, elements.offset};
 }
@@ -98,6 +101,7 @@ device attach(cl_command_queue queue) {
 }
 
 cl_command_queue queue_of(const device& d) {
+    detail::access::handle(d)->pending().stop_deferring();
     return detail::access::handle(d)->queue().handle()();
 }
 
@@ -110,11 +114,14 @@ cl_device_id id_of(const device& d) {
 }
 
 void wait_for(std::span<const cl_event> events, const device& d) {
-    if (!events.empty())
-        detail::access::handle(d)->queue().join(events);
+    if (events.empty())
+        return;
+    detail::access::handle(d)->pending().flush_all();
+    detail::access::handle(d)->queue().join(events);
 }
 
 cl_event completion(const device& d) {
+    detail::access::handle(d)->pending().flush_all();
     cl::Event done = detail::access::handle(d)->queue().join({});
     return std::exchange(done(), nullptr);
 }

@@ -1,6 +1,6 @@
 // Moving one array into another. Without views nothing can tell the target's old storage from its new one;
 // with views, the elements go to the storage that they look at.
-#include "runtime/storage.hpp"
+#include "runtime/engine.hpp"
 
 namespace fusel::detail {
 namespace {
@@ -9,11 +9,20 @@ bool is_unshared(const region& elements) {
     return elements.memory.use_count() == 1 && !elements.memory->exposed;
 }
 
+region settled_copy(const region& source) {
+    region copy = evaluate(source);
+    copy.memory->owner->pending().flush_own();
+    return copy;
+}
+
 /// Returns false if the target's storage cannot hold elements that live where these do.
 bool moved_under_views(region& target, const region& source) {
     storage& kept = *target.memory;
     const bool is_split = source.memory->split != nullptr;
-    const bool can_exchange = !kept.exposed && is_unshared(source);
+    if (kept.owner != source.memory->owner)
+        for (const storage* each : {&kept, source.memory.get()})
+            each->owner->pending().flush_all();
+    const bool can_exchange = !kept.exposed && is_unshared(source) && kept.recorders == 0;
     // A copy of a split array would be collective, and other ranks may have no views.
     if (is_split != (kept.split != nullptr) || (is_split && !can_exchange))
         return false;
@@ -22,7 +31,7 @@ bool moved_under_views(region& target, const region& source) {
     else if (kept.owner == source.memory->owner)
         assign(target, source, false);
     else if (!kept.exposed)
-        kept.exchange_elements(*evaluate(source).memory);
+        kept.exchange_elements(*settled_copy(source).memory);
     else
         return false;
     source.memory->left_behind = true;

@@ -32,11 +32,13 @@ constinit std::atomic<bool> fast_flag = false;
 } // namespace
 
 counter_values counters() {
+    flush();
     const detail::live_counters& now = detail::process_counters;
     return {now.launches, now.compiles, now.disk_hits, now.live_bytes, now.peak_bytes};
 }
 
 void reset_peak_bytes() {
+    flush();
     detail::process_counters.peak_bytes = detail::process_counters.live_bytes.load();
 }
 

@@ -144,8 +144,11 @@ public:
             const std::shared_ptr<engine>& on = runs_on();
             for (const std::optional<region>& fresh : reshaped_)
                 if (fresh && fresh->memory != nullptr)
-                    fresh->memory->allocate(on);
-            on->run(key, bound, {written_.data(), written_.size()});
+                    fresh->memory->owner = on;
+            refuse_lost_operands();
+            on->submit(key, bound, {written_.data(), written_.size()});
+            for (storage* memory : written_)
+                memory->is_lost = false;
         }
         for (std::size_t i = 0; i < statement_.size(); ++i) {
             region& target = *statement_[i].target;
@@ -171,6 +174,19 @@ private:
         over_ranks.assign(statement_, current_line());
         for (const std::shared_ptr<storage>& old : replaced)
             old->left_behind = true;
+    }
+
+    /// Only a write to all of an array brings it back.
+    void refuse_lost_operands() const {
+        if (std::ranges::none_of(bound.buffers, &storage::is_lost))
+            return;
+        for (const node* load : bound.loads)
+            if (load->memory != nullptr)
+                refuse_lost(*load->memory);
+        for (const assignment& each : statement_)
+            if (const region& r = *each.target; !each.takes_shape && r.memory != nullptr &&
+                                                element_count(r.shape) * size_of(r.type) != r.memory->bytes)
+                refuse_lost(*r.memory);
     }
 
     /// The planner takes two storages for two buffers, so it cannot see this.
@@ -217,9 +233,21 @@ void refuse_stale(const node& load) {
             load.shape, in_statement_at());
 }
 
+void refuse_lost(const storage& memory) {
+    if (memory.is_lost)
+        fail<device_error>(
+            "an array has lost its elements, since the device failed to run a recorded statement that "
+            "wrote them{}; assign to all of it first",
+            in_statement_at());
+}
+
 region unallocated(dtype type, const dims& shape) {
     const std::int64_t bytes = element_count(shape) * size_of(type);
-    return {bytes == 0 ? nullptr : std::make_shared<storage>(bytes), type, shape, row_major_strides(shape)};
+    region made{bytes == 0 ? nullptr : std::make_shared<storage>(bytes), type, shape,
+                row_major_strides(shape)};
+    if (made.memory != nullptr)
+        made.memory->shape = shape;
+    return made;
 }
 
 void assign(std::span<assignment> statement, const std::source_location& where) {
@@ -240,11 +268,14 @@ region evaluate(const term& value, const std::source_location& where) {
 }
 
 signature signature_of(std::span<assignment> statement) {
-    return prepared_statement(statement).key;
+    signature key = prepared_statement(statement).key;
+    key.seal();
+    return key;
 }
 
 std::string describe(std::span<assignment> statement) {
-    const prepared_statement prepared(statement);
+    prepared_statement prepared(statement);
+    prepared.key.seal();
     if (prepared.split() != nullptr)
         fail<error>(
             "dump: a statement over split arrays has no one plan; dump it over their mpi::local parts");

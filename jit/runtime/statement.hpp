@@ -25,5 +25,7 @@ const split_storage* split_read_by(const term& value);
 
 /// Throws stale_error if the array that `load` reads was written after that was built.
 void refuse_stale(const node& load);
+/// Throws device_error if a recorded statement that writes it could not be run.
+void refuse_lost(const storage& memory);
 
 } // namespace fusel::detail

@@ -17,7 +17,12 @@ storage::~storage() {
 
 void storage::allocate(std::shared_ptr<engine> on) {
     owner = std::move(on);
-    memory = pooled_buffer(owner->pool(), bytes);
+    try {
+        memory = pooled_buffer(owner->pool(), bytes);
+    } catch (const device_error&) { // pending programs may hold arrays that are gone
+        owner->pending().flush_all();
+        memory = pooled_buffer(owner->pool(), bytes);
+    }
 }
 
 void storage::count_write() {
@@ -31,6 +36,7 @@ void storage::exchange_elements(storage& other) {
     std::swap(memory, other.memory);
     std::swap(checks, other.checks);
     std::swap(split, other.split);
+    std::swap(is_lost, other.is_lost);
     count_write();
     other.count_write();
 }

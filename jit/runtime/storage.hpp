@@ -7,6 +7,7 @@
 #include "runtime/split_storage.hpp"
 
 #include <fusel/detail/dtype.hpp>
+#include <fusel/shape.hpp>
 
 #include <atomic>
 #include <cstdint>
@@ -18,8 +19,9 @@
 namespace fusel::detail {
 
 class engine;
+class recorder;
 
-class storage {
+class storage : public std::enable_shared_from_this<storage> {
 public:
     /// It has no memory yet, which is enough to plan with.
     explicit storage(std::int64_t size) : bytes(size) {}
@@ -30,9 +32,10 @@ public:
     ~storage();
 
     void allocate(std::shared_ptr<engine> on);
+    [[nodiscard]] bool has_memory() const { return memory.get().handle() != nullptr; }
     /// Makes the expressions over this memory stale.
     void count_write();
-    /// Both have the same size, and neither is exposed.
+    /// Both have the same size, and neither is exposed or in a pending program.
     void exchange_elements(storage& other);
     /// Whether `other` is the same buffer as another type.
     [[nodiscard]] bool is_twin_of(const storage& other) const;
@@ -41,6 +44,8 @@ public:
     host_claim claim;
     pooled_buffer memory;
     const std::int64_t bytes;
+    /// Of the row-major array that it was made for.
+    std::optional<dims> shape;
     /// Counts the writes, so that an expression can tell that it is stale.
     std::atomic<std::uint64_t> version = 0;
     std::atomic<std::int64_t> views = 0;
@@ -48,6 +53,12 @@ public:
     std::atomic<bool> exposed = false;
     /// Its array lives on in another storage, so a write here would be lost.
     bool left_behind = false;
+    /// How many pending programs use it, and the one that writes it. Until that has run, it may have no
+    /// memory.
+    std::atomic<int> recorders = 0;
+    std::atomic<const recorder*> pending_writer = nullptr;
+    /// A recorded statement that writes it could not be run.
+    bool is_lost = false;
     /// Of the statements that its elements come from.
     check_set checks;
     /// If set, there is no buffer: each statement takes a `host_loan`.

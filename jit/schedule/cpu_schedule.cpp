@@ -140,7 +140,9 @@ private:
             written += a.is_store ? a.traffic : 0;
         }
         if (!facts_.profile.pocl || written <= static_cast<double>(facts_.profile.cache_bytes) ||
-            !facts_.may_repeat_points())
+            !facts_.may_repeat_points() || std::ranges::any_of(k_.stores, [&](const store& each) {
+                return k_.moving.contains(each.buffer);
+            }))
             return;
         const auto is_aligned_store = [&](const store& each) {
             return each.at.coefficient(lanes_.over) == 0 || is_aligned(each.at, lanes_.over, lanes_.width);

@@ -122,7 +122,8 @@ TEST_CASE("child: three launches" * doctest::skip()) {
     for (int i = 0; i < 3; ++i)
         a = a * a + 1;
     CHECK(fl::item(a(0)) == 26);
-    a = a * a + 1; // still in flight at the end
+    a = a * a + 1;
+    fl::flush(); // still in flight at the end
 }
 
 TEST_CASE("FUSEL_TRACE writes a timeline of compiles, copies and kernels") {

@@ -1,0 +1,30 @@
+// Plans by signature, with what the cutting of a program asks of them.
+#pragma once
+
+#include "driver/once_cache.hpp"
+#include "ir/profile.hpp"
+#include "plan/plan.hpp"
+
+namespace fusel::detail {
+
+struct planned {
+    signature key;
+    plan steps;
+    double microseconds = 0;
+    bool calls_library = false; ///< a sort, a transform or the BLAS, which the cost model does not know
+};
+
+class plan_cache {
+public:
+    explicit plan_cache(const device_profile& profile) : profile_(profile) {}
+
+    std::shared_ptr<const planned> get(const signature& key);
+    [[nodiscard]] const device_profile& profile() const { return profile_; }
+    void use_profile(const device_profile& profile);
+
+private:
+    device_profile profile_;
+    once_cache<signature, planned, signature::hasher> plans_{1024};
+};
+
+} // namespace fusel::detail

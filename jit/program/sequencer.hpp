@@ -1,0 +1,60 @@
+// From recorded statements to the runs of plans that do their work.
+#pragma once
+
+#include "program/partition.hpp"
+#include "program/periods.hpp"
+
+#include <boost/container_hash/hash.hpp>
+
+namespace fusel::detail {
+
+/// One run of one plan.
+struct task {
+    const planned& what;
+    std::span<const live_statement> statements; ///< that it stands for
+    std::span<const buffer_place> buffers;
+    std::span<const std::uint64_t> scalars;
+    const stretch& within;
+    std::string_view cut; ///< why the next statement is not in it, if there is a reason
+    bool is_last_resort;  ///< it is one statement, under its own plan
+    bool is_loop = false; ///< its kernel has a loop over the steps
+};
+
+/// Unless that is the last resort, it may return false, having done nothing, to be given the statements one
+/// by one instead.
+using task_runner = std::function<bool(const task&)>;
+
+class sequencer {
+public:
+    explicit sequencer(plan_cache& plans) : plans_(plans) {}
+
+    /// With `is_cut_short`, more statements will follow, so the last ones wait to be seen with those. Returns
+    /// how many of the recording are done with.
+    std::size_t run(const recording& all, const std::vector<bool>& outlives, bool is_cut_short,
+                    const task_runner& runner);
+    void forget_blocks() { known_.clear(); }
+
+private:
+    enum class treatment : std::uint8_t { cut, whole };
+
+    const partition& partition_of(std::span<const live_statement> statements, treatment how);
+    void run_loop(const stretch& loop);
+    std::size_t steps_to_merge(const stretch& loop);
+    void run_groups(const partition& groups, std::span<const live_statement> statements,
+                    const stretch& within);
+    void run_singly(std::span<const live_statement> statements, const stretch& within);
+
+    plan_cache& plans_;
+    std::unordered_map<std::vector<std::uint64_t>, partition, boost::hash<std::vector<std::uint64_t>>> known_;
+
+    // Of the run in progress.
+    const recording* all_ = nullptr;
+    const task_runner* runner_ = nullptr;
+    std::vector<live_statement> live_;
+    statement_block block_;
+    statement_block single_;
+    std::vector<buffer_place> buffers_;
+    std::vector<std::uint64_t> scalars_;
+};
+
+} // namespace fusel::detail

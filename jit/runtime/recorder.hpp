@@ -1,0 +1,68 @@
+// One thread's pending program on one device: it holds the arrays of the recorded statements, and runs them.
+#pragma once
+
+#include "program/sequencer.hpp"
+#include "runtime/launcher.hpp"
+#include "runtime/storage.hpp"
+
+#include <mutex>
+
+namespace fusel::detail {
+
+/// Another thread may flush it, so each function takes its lock.
+class recorder {
+public:
+    explicit recorder(engine& on);
+
+    enum class outcome : std::uint8_t { recorded, must_run_at_once, waits_for_other_threads };
+    /// Plans the statement and sets its memory aside, so that it throws what running it would.
+    outcome record(signature& key, const bindings& bound, std::span<storage* const> written);
+    /// The statement has run at once, so its source is known to build.
+    void note_built(signature& key, const bindings& bound);
+
+    void flush();
+    /// Flushes, and forgets all plans.
+    void reset();
+    /// What a flush would run.
+    std::string describe();
+
+private:
+    struct held_array {
+        std::shared_ptr<storage> memory;
+        /// Numbers of statements, plus one.
+        std::size_t last_use = 0;
+        std::size_t last_write = 0;
+    };
+
+    form& form_of(signature& key, const bindings& bound);
+    [[nodiscard]] bool is_in_other_hands(const bindings& bound, std::span<storage* const> written) const;
+    bool set_memory_aside(const form& is, std::span<storage* const> written);
+    array_id hold(storage& memory);
+    [[nodiscard]] bool holds_much_in_vain();
+    [[nodiscard]] std::vector<bool> outliving() const;
+
+    void run(bool is_cut_short);
+    bool run_task(const task& t, launcher& out);
+    void give_back_dead(const task& t, launcher& out);
+    void lose_from(std::size_t first);
+    void forget_first(std::size_t count);
+
+    engine& on_;
+    std::mutex mutex_;
+    recording statements_;
+    sequencer sequencer_;
+    std::vector<std::shared_ptr<const open_checks::entry>> checks_; ///< of each statement, if it has one
+
+    std::vector<held_array> arrays_;
+    std::vector<array_id> free_ids_;
+    std::unordered_map<const storage*, array_id> ids_;
+    /// For arrays that have no memory yet, and may never need any.
+    std::vector<std::pair<array_id, reserved_buffer>> reserved_;
+    std::int64_t unexamined_bytes_ = 0;
+
+    // Of the run in progress.
+    std::vector<bool> outlives_;
+    std::size_t done_ = 0;
+};
+
+} // namespace fusel::detail

@@ -1,0 +1,118 @@
+#include "runtime/recorders.hpp"
+
+#include "runtime/deferring.hpp"
+
+#include <algorithm>
+
+namespace fusel::detail {
+namespace {
+
+/// Only the sets of Fusel's own queues have recorders, and those live for ever.
+struct thread_cache {
+    const recorder_set* set;
+    recorder* own;
+    bool has_ended;
+};
+
+constinit thread_local thread_cache last_used{};
+
+bool is_known_to_caller(const storage* memory) {
+    return memory->borrowed != nullptr || memory->exposed.load(std::memory_order_relaxed);
+}
+
+} // namespace
+
+recorder* recorder_set::own(bool makes_one) {
+    if (last_used.set == this)
+        return last_used.own;
+    const std::scoped_lock lock(mutex_);
+    auto found = by_thread_.find(std::this_thread::get_id());
+    if (found == by_thread_.end() && makes_one)
+        found = by_thread_.emplace(std::this_thread::get_id(), std::make_shared<recorder>(on_)).first;
+    if (found == by_thread_.end())
+        return nullptr;
+    last_used.set = this;
+    return last_used.own = found->second.get();
+}
+
+std::vector<std::shared_ptr<recorder>> recorder_set::all() {
+    const std::scoped_lock lock(mutex_);
+    std::vector<std::shared_ptr<recorder>> list;
+    list.reserve(by_thread_.size());
+    for (const auto& [thread, each] : by_thread_)
+        list.push_back(each);
+    return list;
+}
+
+bool recorder_set::record(signature& key, const bindings& bound, std::span<storage* const> written) {
+    if (may_defer_.load(std::memory_order_relaxed) && deferring() && !last_used.has_ended &&
+        std::ranges::none_of(bound.buffers, is_known_to_caller)) {
+        recorder::outcome result = own(true)->record(key, bound, written);
+        if (result == recorder::outcome::waits_for_other_threads) {
+            for (const std::shared_ptr<recorder>& each : all())
+                if (each.get() != own(true))
+                    each->flush();
+            result = own(true)->record(key, bound, written);
+        }
+        if (result == recorder::outcome::recorded)
+            return true;
+    }
+    flush_own();
+    for (const storage* memory : bound.buffers)
+        if (memory->pending_writer.load(std::memory_order_acquire) != nullptr)
+            flush_all();
+    for (const storage* memory : written)
+        if (memory->recorders.load(std::memory_order_acquire) != 0)
+            flush_all();
+    return false;
+}
+
+void recorder_set::note_built(signature& key, const bindings& bound) {
+    if (recorder* mine = own(false);
+        mine != nullptr && std::ranges::none_of(bound.buffers, is_known_to_caller))
+        mine->note_built(key, bound);
+}
+
+void recorder_set::flush_own() {
+    if (recorder* mine = own(false))
+        mine->flush();
+}
+
+void recorder_set::flush_all() {
+    flush_own();
+    for (const std::shared_ptr<recorder>& each : all())
+        each->flush();
+}
+
+void recorder_set::flush_for(const storage& read) {
+    flush_own();
+    if (read.pending_writer.load(std::memory_order_acquire) != nullptr)
+        flush_all();
+}
+
+std::string recorder_set::describe_own() {
+    recorder* mine = own(false);
+    return mine != nullptr ? mine->describe() : "";
+}
+
+void recorder_set::forget_plans() {
+    for (const std::shared_ptr<recorder>& each : all())
+        each->reset();
+}
+
+void recorder_set::stop_deferring() {
+    may_defer_ = false;
+    flush_all();
+}
+
+void recorder_set::close_own() {
+    try {
+        flush_own();
+    } catch (const error&) { // whoever reads the results is told
+    }
+    last_used = {nullptr, nullptr, true};
+    const std::scoped_lock lock(mutex_);
+    by_thread_.erase(std::this_thread::get_id());
+}
+
+} // namespace fusel::detail
