@@ -3,6 +3,8 @@
 #include "ir/shapes.hpp"
 #include "runtime/engine.hpp"
 
+#include <fusel/runtime.hpp>
+
 #include <map>
 
 namespace fusel::detail::mpi {

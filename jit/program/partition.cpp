@@ -69,6 +69,8 @@ public:
                 std::shared_ptr<const planned> plan = plans_.get(code.key);
                 if (plan->calls_library)
                     best.cut = "a library does part of the work";
+                else if (plan->steps.checks_indices && checking_among(first, end) == 0)
+                    best.cut = "together they would check indices that none does alone";
                 else if (best.as_one == nullptr || time_in_series(*plan, plans_.profile()) < time_of(best))
                     best = {first, end - first, std::move(plan), std::move(code.buffers),
                             std::move(code.scalars)};
@@ -84,9 +86,17 @@ private:
         return time_in_series(*g.as_one, plans_.profile());
     }
 
+    [[nodiscard]] std::ptrdiff_t checking_among(std::size_t first, std::size_t end) const {
+        return std::count_if(&block_.items[first], &block_.items[first] + (end - first),
+                             [](const statement_block::item& each) {
+                                 return each.live->is->first_plan->steps.checks_indices;
+                             });
+    }
+
     [[nodiscard]] std::string_view obstacle_among(std::size_t first, std::size_t end) const {
         std::size_t nodes = 0;
-        int checking = 0;
+        if (checking_among(first, end) > 1)
+            return "both check indices, and an error must name its line";
         for (std::size_t i = first; i < end; ++i) {
             const statement_block::item& each = block_.items[i];
             if (each.placed->alone->calls_library)
@@ -94,8 +104,6 @@ private:
             if (each.earliest_partner > first ||
                 std::ranges::any_of(each.placed->operands, &placement::operand::renamed))
                 return "a moving slice meets what another statement writes";
-            if (checking += each.placed->alone->steps.checks_indices ? 1 : 0; checking > 1)
-                return "both check indices, and an error must name its line";
             if (nodes += decoded_[i].nodes.size(); nodes > most_merged_nodes)
                 return "they are too long for one kernel";
         }

@@ -12,6 +12,7 @@ namespace {
 
 /// Enough for four steps of the longest loop, and few enough that the device soon has work.
 constexpr std::size_t most_pending = 4 * longest_period;
+constexpr std::size_t most_forms = 1024;
 
 bool has_no_other_holder(const std::shared_ptr<storage>& memory) {
     // Unlike the count alone, a copy is ordered after whatever the last holder did.
@@ -23,6 +24,8 @@ bool has_no_other_holder(const std::shared_ptr<storage>& memory) {
 recorder::recorder(engine& on) : on_(on), statements_(on.plans()), sequencer_(on.plans()) {}
 
 form& recorder::form_of(signature& key, const bindings& bound) {
+    if (statements_.size() == 0 && statements_.form_count() > most_forms)
+        statements_.forget_forms();
     return statements_.form_of(key, bound, [](const storage* memory) { return memory->shape; });
 }
 
@@ -145,7 +148,6 @@ std::string recorder::describe() {
 }
 
 void recorder::run(bool is_cut_short) {
-    constexpr std::size_t most_forms = 1024;
     if (statements_.size() == 0)
         return;
     is_cut_short &= statements_.form_count() <= most_forms;
@@ -168,8 +170,6 @@ void recorder::run(bool is_cut_short) {
         forget_first(statements_.size());
         throw;
     }
-    if (!is_cut_short && statements_.form_count() > most_forms)
-        statements_.forget_forms();
 }
 
 bool recorder::run_task(const task& t, launcher& out) {
