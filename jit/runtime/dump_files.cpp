@@ -2,7 +2,6 @@
 
 #include "driver/choose_device.hpp"
 #include "ir/shapes.hpp"
-#include "runtime/lines.hpp"
 
 #include <filesystem>
 #include <fstream>
@@ -14,14 +13,9 @@ void write_dump(const std::string& file, const std::function<std::string()>& tex
     if (directory.empty())
         return;
     const std::filesystem::path path = directory / file;
-    const std::source_location& where = current_line();
-    const std::string forced =
-        where.line() == 0
-            ? ""
-            : fmt::format("// Forced at {:?}\n", fmt::format("{}:{}", where.file_name(), where.line()));
     std::error_code ignored; // the write below then fails too
     std::filesystem::create_directories(directory, ignored);
-    if (!(std::ofstream(path) << forced << text() << std::flush))
+    if (!(std::ofstream(path) << text() << std::flush))
         fail<error>("FUSEL_DUMP: cannot write {}", path.string());
 }
 
