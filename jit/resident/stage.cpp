@@ -3,6 +3,8 @@
 #include "ir/shapes.hpp"
 #include "resident/tape.hpp"
 
+#include <boost/container_hash/hash.hpp>
+
 #include <algorithm>
 
 namespace fusel::detail {
@@ -45,7 +47,8 @@ std::int64_t rounds_of(const stage& s, std::int64_t groups, int worker_size) {
 std::shared_ptr<const stage> make_stage(const loops::function& code, std::string_view text, math_mode math,
                                         std::int64_t groups, double microseconds,
                                         const device_profile& profile) {
-    const std::size_t key = std::hash<std::string_view>{}(text) + 4 * code.group + static_cast<int>(math);
+    std::size_t key = std::hash<std::string_view>{}(text);
+    boost::hash_combine(key, std::pair(code.group, math));
     stage made{{}, math, key, text.size(), 0, false, microseconds};
     made.code.group = code.group;
     for_each_statement(code.body, [&](const loops::statement& s) {

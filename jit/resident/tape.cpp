@@ -9,7 +9,6 @@ namespace {
 
 /// In microseconds: about what it takes for workers to hear of one another.
 constexpr double handover = 1;
-constexpr double longest_tape = 20e3;
 /// Other workers lose patience with a long one.
 constexpr double longest_chain = 100;
 
@@ -23,16 +22,18 @@ tape::tape(const stage_set& stages, const device_profile& profile)
     : stages_(stages), profile_(profile), worker_size_(stages.group(profile)) {}
 
 bool tape::has_room() const {
-    return words_.size() + phases_.size() + phase_words <= most_words && microseconds_ < longest_tape;
+    // A CPU's worker that has left comes back only with the next tape.
+    const double longest = profile_.gpu ? 20e3 : 2e3;
+    return words_.size() + phases_.size() + phase_words <= most_words && microseconds_ < longest;
 }
 
 std::int64_t tape::shares_for(const stage& s, std::size_t groups) const {
     const std::int64_t rounds = rounds_of(s, static_cast<std::int64_t>(groups), worker_size_);
-    // A GPU's time goes into latency, of which each round has its own.
-    if (profile_.gpu ? rounds <= 2 && s.microseconds < 2.5 * handover : s.microseconds < handover)
-        return 1;
     const std::int64_t most = most_shares(profile_);
-    return profile_.gpu ? ceil_div(rounds, ceil_div(rounds, most)) : std::min(rounds, most);
+    if (profile_.gpu) // the time goes into latency, of which each round has its own
+        return rounds <= 2 && s.microseconds < 2.5 * handover ? 1 : ceil_div(rounds, ceil_div(rounds, most));
+    const auto worthwhile = static_cast<std::int64_t>(s.microseconds * profile_.compute_units / (1.5 * handover));
+    return std::clamp<std::int64_t>(worthwhile, 1, std::min(rounds, most));
 }
 
 void tape::add(const stage& s, std::size_t groups, std::span<const std::uint64_t> arguments) {

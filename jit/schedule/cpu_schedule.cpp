@@ -98,8 +98,10 @@ private:
                 {order[0], std::min({across, capacity, each}), step::tile::by::strip, 0, capacity});
             return;
         }
-        const auto share = std::max(static_cast<double>(profile.grain),
-                                    facts_.work / static_cast<double>(4 * profile.busy_threads));
+        // Small work is still cut finely enough for the workers of a resident kernel to get even shares.
+        const auto grain = static_cast<double>(profile.grain);
+        const double even = facts_.work / static_cast<double>(profile.busy_threads);
+        const double share = std::max(std::clamp(even, grain / 8, grain), even / 4);
         const double unit_work = facts_.work / facts_.rows * (along_ ? 1 : lanes_.width);
         const auto units = std::max<std::int64_t>(1, static_cast<std::int64_t>(share / unit_work));
         tiles_.push_back({order[0], std::min(across, units), step::tile::by::trips});
