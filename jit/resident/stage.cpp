@@ -63,9 +63,7 @@ std::shared_ptr<const stage> make_stage(const loops::function& code, std::string
     const bool fits = made.length <= longest_source / 4 && code.parameters.size() < tape::phase_words / 4 &&
                       std::ranges::count_if(code.parameters, is_buffer) <= tape::most_buffers / 2 &&
                       made.local_bytes + tape::local_bytes <= profile.local_bytes;
-    // PoCL copies all that follows a barrier in a branch, which takes exponential time.
-    const bool builds = !profile.pocl || !made.cooperates || code.group == 1;
-    if (!fits || !builds || !is_short(made, groups, profile))
+    if (!fits || !is_short(made, groups, profile))
         return nullptr;
     made.code = code;
     return std::make_shared<const stage>(std::move(made));

@@ -33,7 +33,14 @@ pooled_buffer launcher::take(std::int64_t bytes) {
     // The newest is the likeliest to be in a cache still.
     const auto found = std::ranges::find(spare_.rbegin(), spare_.rend(), bytes, &pooled_buffer::bytes);
     if (found == spare_.rend())
-        return {on_.pool(), bytes};
+        try {
+            return {on_.pool(), bytes};
+        } catch (const device_error&) {
+            if (spare_.empty())
+                throw;
+            finish();
+            return {on_.pool(), bytes};
+        }
     pooled_buffer reused = std::move(*found);
     spare_.erase(std::next(found).base());
     spare_bytes_ -= bytes;
