@@ -1,7 +1,7 @@
 find_package(doctest REQUIRED)
 
 set(value_topics arrays bounds complex elementwise folds fusion half histograms indexing philox products
-                 reductions rounding schedules segments sorting statements stencils)
+                 reductions resident rounding schedules segments sorting statements stencils)
 set(runtime_topics devices disk_cache faults host limits opencl process resources threads)
 set(unit_sources ${value_topics} errors graphs runtime/large)
 list(TRANSFORM runtime_topics PREPEND runtime/ OUTPUT_VARIABLE runtime_sources)
@@ -53,6 +53,11 @@ foreach(schedule cpu gpu)
                       COMMAND ${OCLGRIND} --build-options -cl-opt-disable $<TARGET_FILE:fusel-tests> --source-file=*/bounds.cpp
                       ENV FUSEL_SCHEDULE=${schedule} FUSEL_DEVICE=Oclgrind
                       FAIL_ON "Invalid (read|write)" "divergence" "OCLGRIND FATAL")
+        add_unit_test(resident.${schedule}.oclgrind
+                      COMMAND ${OCLGRIND} --data-races --build-options -cl-opt-disable $<TARGET_FILE:fusel-tests>
+                              "--test-case=stages that share local memory*"
+                      ENV FUSEL_SCHEDULE=${schedule} FUSEL_DEVICE=Oclgrind
+                      FAIL_ON "Invalid (read|write)" "divergence" "data race" "OCLGRIND FATAL")
         add_unit_test(sorting.${schedule}.oclgrind
                       COMMAND ${OCLGRIND} --data-races --build-options -cl-opt-disable $<TARGET_FILE:fusel-tests>
                               --no-skip "--test-case=a small sort*"

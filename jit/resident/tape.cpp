@@ -32,7 +32,8 @@ std::int64_t tape::shares_for(const stage& s, std::size_t groups) const {
     const std::int64_t most = most_shares(profile_);
     if (profile_.gpu) // the time goes into latency, of which each round has its own
         return rounds <= 2 && s.microseconds < 2.5 * handover ? 1 : ceil_div(rounds, ceil_div(rounds, most));
-    const auto worthwhile = static_cast<std::int64_t>(s.microseconds * profile_.compute_units / (1.5 * handover));
+    const auto worthwhile =
+        static_cast<std::int64_t>(s.microseconds * profile_.compute_units / (1.5 * handover));
     return std::clamp<std::int64_t>(worthwhile, 1, std::min(rounds, most));
 }
 
