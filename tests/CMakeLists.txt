@@ -1,6 +1,6 @@
 find_package(doctest REQUIRED)
 
-set(value_topics arrays bounds complex elementwise folds fusion half histograms indexing philox products
+set(value_topics arrays bounds complex elementwise folds fusion half histograms indexing loops philox products
                  reductions resident rounding schedules segments sorting statements stencils)
 set(runtime_topics devices disk_cache faults host limits opencl process resources threads)
 set(unit_sources ${value_topics} errors graphs runtime/large)

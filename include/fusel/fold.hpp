@@ -148,7 +148,8 @@ template <class E, class Init, class Op, std::same_as<keepdims_t>... Options>
     return detail::reduced_by(e, init, op, detail::gather_options<detail::reduce_options>(axes, options...));
 }
 
-/// Applies any `op` strictly in row-major order, starting from `init`, whose type the result has.
+/// Applies any `op` strictly in row-major order, starting from `init`, whose type the result has. `init` and
+/// the arrays that `op` reads broadcast with the result.
 template <detail::packable E, detail::packable Init, detail::step_op<Init, E> Op,
           std::same_as<keepdims_t>... Options>
 [[nodiscard]] auto fold(const E& e, const Init& init, Op op, Options... options) {

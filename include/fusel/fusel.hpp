@@ -14,6 +14,7 @@
 #include <fusel/histogram.hpp>
 #include <fusel/host.hpp>
 #include <fusel/indexing.hpp>
+#include <fusel/loops.hpp>
 #include <fusel/options.hpp>
 #include <fusel/print.hpp>
 #include <fusel/products.hpp>

@@ -1,16 +1,16 @@
-// reduce, fold and scan with a traced op. A tree starts each of its lanes and parts from an identity, so it
+// reduce and scan with a traced op. A tree starts each of its lanes and parts from an identity, so it
 // cannot start from the user's value: that joins the result afterwards.
 #include "front/accumulate.hpp"
 
 #include "ir/op_table.hpp"
 #include "ir/parts.hpp"
+#include "ir/repeat.hpp"
 #include "ir/scalars.hpp"
 
 #include <algorithm>
 #include <map>
 #include <optional>
 #include <unordered_map>
-#include <unordered_set>
 #include <vector>
 
 namespace fusel::detail {
@@ -36,16 +36,16 @@ private:
             return known->second;
         std::vector<std::int64_t> form{static_cast<std::int64_t>(n.type)};
         const auto* elementwise = n.as<prim::elementwise>();
-        if (const auto* argument = n.as<prim::placeholder>()) {
+        if (const auto* argument = n.as<prim::placeholder>(); argument != nullptr && n.depends_on(0)) {
             form.insert(form.end(), {-1, (argument->position + (swapped ? states_ : 0)) % (2 * states_)});
-        } else if (elementwise != nullptr && n.symbolic && !too_deep_) {
+        } else if (elementwise != nullptr && n.depends_on(0) && !too_deep_) {
             form.push_back(static_cast<std::int64_t>(elementwise->operation));
             for (const term& input : n.inputs)
                 form.push_back(number_of(*input.get(), swapped, depth + 1));
             if (commutes(elementwise->operation))
                 std::sort(form.begin() + 2, form.end());
         } else { // opaque: equal to itself only, and to its mirror image only if that is itself
-            form.insert(form.end(), {-2, reinterpret_cast<std::intptr_t>(&n), swapped && n.symbolic});
+            form.insert(form.end(), {-2, reinterpret_cast<std::intptr_t>(&n), swapped && n.depends_on(0)});
         }
         return numbers_[swapped][&n] = forms_.try_emplace(form, std::ssize(forms_)).first->second;
     }
@@ -56,81 +56,19 @@ private:
     std::map<std::vector<std::int64_t>, std::int64_t> forms_;
 };
 
-/// The nodes under `results` that depend on a placeholder, each after its inputs. A weak result has none.
-std::vector<const node*> symbolic_nodes(std::span<const term> results) {
-    std::vector<const node*> found;
-    std::unordered_set<const node*> seen;
-    std::vector<std::pair<const node*, std::size_t>> path;
-    const auto enter = [&](const term& t) {
-        if (!t.is_weak() && t.get()->symbolic && seen.insert(t.get()).second)
-            path.emplace_back(t.get(), 0);
-    };
-    for (const term& result : results)
-        for (enter(result); !path.empty();) {
-            if (auto& [n, next] = path.back(); next < n->inputs.size()) {
-                enter(n->inputs[next++]);
-            } else {
-                found.push_back(n);
-                path.pop_back();
-            }
-        }
-    return found;
-}
-
 bool is_elementwise(const node* n) {
     return n->as<prim::elementwise>() != nullptr || n->as<prim::placeholder>() != nullptr;
 }
 
 /// The op's `results` on other `arguments`. Those may be arrays only if all of the op is elementwise.
 std::vector<term> applied(std::span<const term> results, std::span<const term> arguments) {
-    std::unordered_map<const node*, term> done;
-    const auto current = [&](const term& t) { return t.get()->symbolic ? done.at(t.get()) : t; };
-    for (const node* n : symbolic_nodes(results)) {
-        term_list inputs;
-        std::ranges::transform(n->inputs, std::back_inserter(inputs), current);
-        if (const auto* argument = n->as<prim::placeholder>())
-            done[n] = arguments[argument->position];
-        else if (is_elementwise(n))
-            done[n] =
-                make_node(n->is, n->type, broadcast_shapes({inputs.data(), inputs.size()}, "op"), inputs);
-        else
-            done[n] = make_node(n->is, n->type, n->shape, inputs);
-    }
-    std::vector<term> rebuilt;
-    std::ranges::transform(results, std::back_inserter(rebuilt), current);
-    return rebuilt;
-}
-
-/// Placeholders are told apart by position alone, so one of another op would pass for one of this op's.
-void refuse_foreign_arguments(const traced_op& traced, const char* caller) {
-    for (const node* n : symbolic_nodes(traced.results))
-        if (n->as<prim::placeholder>() != nullptr && std::ranges::count(traced.arguments, n, &term::get) == 0)
-            fail<error>("{}: the op uses an argument of another op", caller);
-}
-
-/// The op's results, in the states' types.
-std::vector<term> checked_results(const traced_op& traced, const char* caller) {
-    refuse_foreign_arguments(traced, caller);
-    std::vector<term> results;
-    for (std::size_t i = 0; i < traced.start.size(); ++i) {
-        if (!traced.start[i].shape().empty())
-            fail<shape_error>("{}: the start value must be a scalar, but has shape {}", caller,
-                              traced.start[i].shape());
-        if (!traced.results[i].shape().empty())
-            fail<shape_error>("{}: the op must give a scalar, but gives shape {}", caller,
-                              traced.results[i].shape());
-        if (!traced.start[i].is_weak() && traced.start[i].get()->symbolic)
-            fail<error>("{}: the start value cannot be an argument of another op", caller);
-        const term& result = traced.results[i];
-        const dtype type = traced.start[i].type();
-        if (!result.is_weak() && tier(result.type()) > tier(type))
-            fail<error>(
-                "{}: the op gives {}, which a start value of {} cannot hold; give a start value of that "
-                "type, or cast the op's result",
-                caller, name_of(result.type()), name_of(type));
-        results.push_back(cast(result, type));
-    }
-    return results;
+    return rewrite_level(results, 0, [&](const node& n, term_list inputs) {
+        if (const auto* argument = n.as<prim::placeholder>())
+            return arguments[argument->position];
+        const dims shape =
+            is_elementwise(&n) ? broadcast_shapes({inputs.data(), inputs.size()}, "op") : n.shape;
+        return make_node(n.is, n.type, shape, std::move(inputs));
+    });
 }
 
 /// The function that a state's step applies to that state and its own element, if it does nothing else.
@@ -139,7 +77,8 @@ std::optional<op> plain_op(std::span<const term> step, std::size_t state) {
     const auto reads = [&](std::size_t position) {
         return std::ranges::any_of(n.inputs, [&](const term& input) {
             const auto* argument = input.get()->as<prim::placeholder>();
-            return argument != nullptr && std::cmp_equal(argument->position, position);
+            return argument != nullptr && argument->level == 0 &&
+                   std::cmp_equal(argument->position, position);
         });
     };
     const auto* elementwise = n.as<prim::elementwise>();
@@ -168,8 +107,6 @@ struct real_accumulation {
     std::vector<term> step;
 
     [[nodiscard]] std::vector<term> run() const {
-        if (how.order == ordering::sequential)
-            return make_accumulation(how, {elements, start, step, step, {}});
         std::vector<op> plain;
         for (std::size_t i = 0; i < step.size(); ++i)
             if (const auto found = plain_op(step, i);
@@ -225,7 +162,7 @@ private:
 
     /// op(start, totals) at each place. An op that indexes cannot take arrays, so it is folded over no axis.
     [[nodiscard]] std::vector<term> after_start(std::span<const term> totals) const {
-        if (!std::ranges::all_of(symbolic_nodes(step), is_elementwise))
+        if (!std::ranges::all_of(nodes_of_level(step, 0), is_elementwise))
             return make_accumulation({.order = ordering::sequential}, {totals, start, step, step, {}});
         std::vector<term> arguments = start;
         arguments.insert(arguments.end(), totals.begin(), totals.end());
@@ -237,20 +174,25 @@ struct prepared {
     std::vector<term> elements;
     std::vector<term> start;
     std::vector<term> results;
-    ordering order = ordering::sequential;
+    ordering order;
 
-    prepared(std::span<const term> inputs, const traced_op& traced, bool as_tree, const char* caller)
+    prepared(std::span<const term> inputs, const traced_op& traced, const char* caller)
         : results(checked_results(traced, caller)) {
+        for (std::size_t i = 0; i < results.size(); ++i) {
+            if (!traced.start[i].shape().empty())
+                fail<shape_error>("{}: the start value must be a scalar, but has shape {}", caller,
+                                  traced.start[i].shape());
+            if (!results[i].shape().empty())
+                fail<shape_error>("{}: the op must give a scalar, but gives shape {}", caller,
+                                  results[i].shape());
+        }
         std::ranges::transform(traced.start, std::back_inserter(start), strong);
         const dims shape = broadcast_shapes(inputs, caller);
         for (std::size_t i = 0; i < inputs.size(); ++i)
-            elements.push_back(
-                broadcast_to(as_tree ? cast(inputs[i], start[i].type()) : inputs[i], shape, caller));
+            elements.push_back(broadcast_to(cast(inputs[i], start[i].type()), shape, caller));
         const std::vector<term> parts = split_parts(results);
         op_numbering numbering(std::ssize(parts));
-        if (as_tree)
-            order =
-                std::ranges::all_of(parts, [&](const term& result) { return numbering.is_symmetric(result); })
+        order = std::ranges::all_of(parts, [&](const term& result) { return numbering.is_symmetric(result); })
                     ? ordering::commutative
                     : ordering::associative;
     }
@@ -263,17 +205,28 @@ struct prepared {
     }
 };
 
-std::vector<term> reduce_with(const prepared& operation, const reduce_options& options, const char* caller) {
-    const dims& shape = operation.elements[0].shape();
-    const reduced_axes axes(shape, options, caller);
-    const bool empty = element_count(shape) == 0;
-    std::vector<term> states = empty ? operation.start : operation.run({.axes = axes.mask});
-    for (term& state : states)
-        state = empty ? broadcast_to(state, axes.result, caller) : reshape(state, axes.result);
-    return states;
-}
-
 } // namespace
+
+std::vector<term> checked_results(const traced_op& traced, const char* caller) {
+    // Placeholders are told apart by position alone, so one of another op would pass for one of this op's.
+    for (const node* n : nodes_of_level(traced.results, 0))
+        if (n->as<prim::placeholder>() != nullptr && std::ranges::count(traced.arguments, n, &term::get) == 0)
+            fail<error>("{}: the op uses an argument of another op", caller);
+    std::vector<term> results;
+    for (std::size_t i = 0; i < traced.start.size(); ++i) {
+        if (!traced.start[i].is_weak() && traced.start[i].get()->depends_on(0))
+            fail<error>("{}: the start value cannot be an argument of another op", caller);
+        const term& result = traced.results[i];
+        const dtype type = traced.start[i].type();
+        if (!result.is_weak() && tier(result.type()) > tier(type))
+            fail<error>(
+                "{}: the op gives {}, which a start value of {} cannot hold; give a start value of that "
+                "type, or cast the op's result",
+                caller, name_of(result.type()), name_of(type));
+        results.push_back(cast(result, type));
+    }
+    return results;
+}
 
 reduced_axes::reduced_axes(const dims& shape, const reduce_options& options, const char* caller)
     : mask(checked_axes(options.axes, shape.size(), caller)), kept(shape) {
@@ -303,17 +256,20 @@ term traced_op::add_argument(dtype type) {
 
 std::vector<term> reduce(std::span<const term> elements, const traced_op& combine,
                          const reduce_options& options) {
-    return reduce_with(prepared(elements, combine, true, "reduce"), options, "reduce");
-}
-
-std::vector<term> fold(std::span<const term> elements, const traced_op& step, const reduce_options& options) {
-    return reduce_with(prepared(elements, step, false, "fold"), options, "fold");
+    const prepared operation(elements, combine, "reduce");
+    const dims& shape = operation.elements[0].shape();
+    const reduced_axes axes(shape, options, "reduce");
+    const bool empty = element_count(shape) == 0;
+    std::vector<term> states = empty ? operation.start : operation.run({.axes = axes.mask});
+    for (term& state : states)
+        state = empty ? broadcast_to(state, axes.result, "reduce") : reshape(state, axes.result);
+    return states;
 }
 
 std::vector<term> scan(std::span<const term> elements, const traced_op& combine, optional_axis axis,
                        scan_mode mode) {
     using form = prim::accumulate::form;
-    prepared operation(elements, combine, true, "scan");
+    prepared operation(elements, combine, "scan");
     const std::uint8_t axes = prepare_scan(operation.elements, axis, "scan");
     if (element_count(operation.elements[0].shape()) == 0)
         return operation.elements;

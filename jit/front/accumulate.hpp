@@ -17,6 +17,9 @@ struct reduced_axes {
     dims result;            ///< the result's shape as asked for
 };
 
+/// The op's results, in the states' types.
+std::vector<term> checked_results(const traced_op& traced, const char* caller);
+
 /// The elements of a scan, flattened if there is no axis, and the bit of the axis.
 std::uint8_t prepare_scan(std::span<term> elements, optional_axis axis, const char* caller);
 

@@ -202,7 +202,7 @@ term call_snippet(op snippet, std::span<const term> arguments) {
     std::vector<term> inputs;
     for (std::size_t i = 0; i < arguments.size(); ++i)
         inputs.push_back(cast(arguments[i], definition.types[i]));
-    return combine(snippet, definition.result, inputs);
+    return combine(snippet, definition.results[definition.part], inputs);
 }
 
 } // namespace fusel::detail

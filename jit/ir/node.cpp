@@ -1,11 +1,11 @@
 #include "ir/node.hpp"
 
 #include "ir/parts.hpp"
+#include "ir/repeat.hpp"
 #include "ir/shapes.hpp"
 
 #include <algorithm>
 #include <bit>
-#include <unordered_set>
 
 namespace fusel::detail {
 
@@ -30,6 +30,35 @@ void open_spares() {
     thread_local const closer at_exit;
     spares.limit = spares.memory.size();
     spares.opened = true;
+}
+
+std::uint32_t free_levels(const node& n) {
+    constexpr std::uint32_t of_op = 1;
+    if (const auto* argument = n.as<prim::placeholder>())
+        return 1U << argument->level;
+    std::uint32_t levels = 0;
+    for (const term& input : n.inputs)
+        levels |= input.get()->symbolic;
+    if (levels == 0)
+        return 0;
+    const auto refuse_in_op = [&](const char* what) {
+        if ((levels & of_op) != 0)
+            fail<error>("the op of a reduce, fold or scan cannot {} its arguments", what);
+    };
+    if (const auto* how = n.as<prim::accumulate>()) {
+        const auto in_op = [](const term& input) { return input.get()->depends_on(0); };
+        if (std::none_of(n.inputs.begin(), n.inputs.begin() + how->elements, in_op))
+            levels &= ~of_op;
+    }
+    if (n.as<prim::accumulate>() != nullptr || n.as<prim::scatter>() != nullptr)
+        refuse_in_op("itself reduce, scan or put");
+    if (n.as<prim::call>() != nullptr)
+        refuse_in_op("sort or transform");
+    if (const auto* how = n.as<prim::repeat>()) {
+        refuse_in_op("run a loop on");
+        levels &= ~(1U << how->level);
+    }
+    return levels;
 }
 
 } // namespace
@@ -90,18 +119,9 @@ term make_node(const primitive& is, dtype type, const dims& shape, term_list inp
                 parts.push_back(part_of(input, which));
             return make_node(is, real_type(type), shape, std::move(parts));
         });
-    const auto symbolic = [](const term& input) { return input.get()->symbolic; };
-    bool is_symbolic = std::holds_alternative<prim::placeholder>(is) || std::ranges::any_of(inputs, symbolic);
-    const auto* accumulation = std::get_if<prim::accumulate>(&is);
-    if (accumulation != nullptr)
-        is_symbolic = std::any_of(inputs.begin(), inputs.begin() + accumulation->elements, symbolic);
-    if (is_symbolic && (accumulation != nullptr || std::holds_alternative<prim::scatter>(is)))
-        throw error("the op of a reduce, fold or scan cannot itself reduce, scan or put its arguments");
-    if (is_symbolic && std::holds_alternative<prim::call>(is))
-        throw error("the op of a reduce, fold or scan cannot sort or transform its arguments");
     auto made = std::make_unique<node>(is, type, shape);
     made->inputs = std::move(inputs);
-    made->symbolic = is_symbolic;
+    made->symbolic = free_levels(*made);
     return term(made.release());
 }
 
@@ -166,45 +186,33 @@ accumulation_inputs inputs_of(const node& accumulation) {
             rest.subspan(2 * traced, traced), rest.subspan(3 * traced)};
 }
 
-bool is_floating_sum(const node& accumulation) {
-    const auto& how = std::get<prim::accumulate>(accumulation.is);
-    if (!is_floating(accumulation.type) || how.states != 1 || how.order != ordering::commutative)
+bool is_floating_sum(const node& n) {
+    const auto* how = n.as<prim::accumulate>();
+    if (how == nullptr || !is_floating(n.type) || how->states != 1 || how->order != ordering::commutative)
         return false;
-    if (!how.traced())
-        return how.builtin == op::add;
-    const node& merge = *inputs_of(accumulation).merge[0].get();
+    if (!how->traced())
+        return how->builtin == op::add;
+    const node& merge = *inputs_of(n).merge[0].get();
     return merge.as<prim::elementwise>() != nullptr && merge.as<prim::elementwise>()->operation == op::add &&
            merge.input(0).as<prim::placeholder>() != nullptr &&
            merge.input(1).as<prim::placeholder>() != nullptr;
 }
 
-bool depends_on_grouping(const node& accumulation) {
-    const auto& how = std::get<prim::accumulate>(accumulation.is);
-    if (how.order == ordering::sequential)
+bool depends_on_grouping(const node& n) {
+    const auto* how = n.as<prim::accumulate>();
+    if (how == nullptr || how->order == ordering::sequential)
         return false;
     const auto rounds = [](op operation, dtype type) {
         using enum op;
         return is_floating(type) && operation != select && operation != minimum && operation != maximum &&
                operation != fmin && operation != fmax;
     };
-    if (!how.traced())
-        return rounds(how.builtin, accumulation.type);
-    std::unordered_set<const node*> seen;
-    std::vector<const node*> pending;
-    for (const term& result : inputs_of(accumulation).merge)
-        pending.push_back(result.get());
-    while (!pending.empty()) {
-        const node& n = *pending.back();
-        pending.pop_back();
-        if (!n.symbolic || !seen.insert(&n).second)
-            continue;
-        if (const auto* elementwise = n.as<prim::elementwise>();
-            elementwise && rounds(elementwise->operation, n.type))
-            return true;
-        for (const term& input : n.inputs)
-            pending.push_back(input.get());
-    }
-    return false;
+    if (!how->traced())
+        return rounds(how->builtin, n.type);
+    return std::ranges::any_of(nodes_of_level(inputs_of(n).merge, 0), [&](const node* each) {
+        const auto* elementwise = each->as<prim::elementwise>();
+        return elementwise != nullptr && rounds(elementwise->operation, each->type);
+    });
 }
 
 std::vector<term> make_accumulation(prim::accumulate how, const accumulation_inputs& inputs) {

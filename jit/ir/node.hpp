@@ -68,9 +68,12 @@ struct border {
 /// Elements that a scatter will overwrite before anyone reads them.
 struct unset {};
 
-/// An argument of a reduction's traced op.
+/// An argument of a reduction's traced op, which has level 0, or of the body of a loop.
 struct placeholder {
+    static constexpr std::int64_t step = -1; ///< as `position`, in a loop
+
     std::int64_t position;
+    std::int64_t level = 0;
 };
 
 /// Its inputs broadcast.
@@ -143,6 +146,17 @@ struct accumulate {
     [[nodiscard]] bool covers(std::size_t axis) const { return (axes >> axis & 1) != 0; }
 };
 
+/// (count, starts, next states, perhaps a condition): a state after a loop. See `loop_parts`.
+struct repeat {
+    /// If not 0, the step rises by this much each time, and no kernel makes more than one.
+    std::int64_t stride = 0;
+    std::uint16_t states = 1;
+    std::uint16_t component = 0; ///< which state this node is
+    std::uint8_t level = 1;      ///< of the placeholders that it binds
+    bool conditional = false;
+    std::array<char, 2> unused{};
+};
+
 /// (operand), or (real parts, imaginary parts): work that is done whole, from memory to memory.
 struct call {
     /// A sort runs along the last axis. A Fourier transform does not scale.
@@ -162,10 +176,10 @@ constexpr const char* name_of(prim::call::routine routine) {
     return std::array{"sort", "argsort", "fft", "ifft"}[static_cast<std::size_t>(routine)];
 }
 
-using primitive =
-    std::variant<prim::load, prim::argument, prim::constant, prim::extent, prim::iota, prim::border,
-                 prim::unset, prim::placeholder, prim::elementwise, prim::remap, prim::reshape, prim::bound,
-                 prim::report, prim::gather, prim::scatter, prim::claim, prim::accumulate, prim::call>;
+using primitive = std::variant<prim::load, prim::argument, prim::constant, prim::extent, prim::iota,
+                               prim::border, prim::unset, prim::placeholder, prim::elementwise, prim::remap,
+                               prim::reshape, prim::bound, prim::report, prim::gather, prim::scatter,
+                               prim::claim, prim::accumulate, prim::call, prim::repeat>;
 
 using term_list = small_vector<term, 3>;
 
@@ -177,8 +191,8 @@ struct node {
     dtype type;
     dims shape;
     term_list inputs;
-    /// Depends on a placeholder, so it has a value only inside a reduction's op.
-    bool symbolic = false;
+    /// A bit for each level of placeholders that it depends on. It has a value only inside their op or loop.
+    std::uint32_t symbolic = 0;
 
     // What a statement binds at each run; no plan depends on them.
     scalar value{};                    ///< of an argument
@@ -197,6 +211,7 @@ struct node {
         return std::get_if<P>(&is);
     }
     [[nodiscard]] const node& input(std::size_t i) const { return *inputs[i].get(); }
+    [[nodiscard]] bool depends_on(int level) const { return (symbolic >> level & 1) != 0; }
 };
 
 /// The inputs of an accumulation, in their order. A built-in one has no start, step or merge.
@@ -205,18 +220,18 @@ struct accumulation_inputs {
     std::span<const term> start;
     std::span<const term> step;  ///< (states, elements) to states
     std::span<const term> merge; ///< (states, states) to states; unused if the ordering is sequential
-    std::span<const term> carry; ///< of a scan in parts
+    std::span<const term> carry; ///< in place of `start`: an array of them, or one for each part of a scan
 
     [[nodiscard]] term_list joined() const;
 };
 
 accumulation_inputs inputs_of(const node& accumulation);
 
-/// Whether an accumulation rounds, so that the order of its steps shows in its result.
-bool depends_on_grouping(const node& accumulation);
+/// Whether it is an accumulation that rounds, so that the order of its steps shows in its result.
+bool depends_on_grouping(const node& n);
 
 /// Whether it adds floating numbers, whatever built it.
-bool is_floating_sum(const node& accumulation);
+bool is_floating_sum(const node& n);
 
 /// A complex node is made for each part, which is right for any primitive that only moves or adds elements.
 term make_node(const primitive& is, dtype type, const dims& shape, term_list inputs = {});

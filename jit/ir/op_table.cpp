@@ -2,7 +2,7 @@
 
 #include "ir/shapes.hpp"
 
-#include <fusel/detail/build.hpp>
+#include <fusel/snippet.hpp>
 
 #include <algorithm>
 #include <array>
@@ -93,26 +93,32 @@ bool is_long(op operation, dtype type) {
 
 op define_snippet(std::string_view name, dtype result, std::span<const dtype> types,
                   std::span<const std::string_view> parameters, std::string_view body) {
+    return define_snippet(name, std::span(&result, 1), types, parameters, body);
+}
+
+op define_snippet(std::string_view name, std::span<const dtype> results, std::span<const dtype> types,
+                  std::span<const std::string_view> parameters, std::string_view body) {
     require_identifier(name);
     std::ranges::for_each(parameters, require_identifier);
     const auto is_plain = [](dtype type) { return type != dtype::f16 && !is_complex(type); };
-    if (!is_plain(result) || !std::ranges::all_of(types, is_plain))
+    if (!std::ranges::all_of(results, is_plain) || !std::ranges::all_of(types, is_plain))
         fail<error>("snippet: '{}' cannot take or give half or complex numbers", name);
     if (body.find("return") == std::string_view::npos)
         fail<error>("snippet: the body of '{}' has no return statement", name);
     snippet_definition definition{std::string(name),
-                                  result,
+                                  {results.begin(), results.end()},
                                   {types.begin(), types.end()},
                                   {parameters.begin(), parameters.end()},
                                   std::string(body)};
     snippet_registry& registry = snippets();
     const std::scoped_lock lock(registry.mutex);
-    const auto next =
-        static_cast<op>(static_cast<std::size_t>(op::first_snippet) + registry.definitions.size());
-    const auto [entry, is_new] = registry.ops.try_emplace(std::move(definition), next);
-    if (is_new)
-        registry.definitions.push_back(&entry->first);
-    return entry->second;
+    if (const auto known = registry.ops.find(definition); known != registry.ops.end())
+        return known->second;
+    const std::size_t first = static_cast<std::size_t>(op::first_snippet) + registry.definitions.size();
+    for (; definition.part < results.size(); ++definition.part)
+        registry.definitions.push_back(
+            &registry.ops.emplace(definition, static_cast<op>(first + definition.part)).first->first);
+    return static_cast<op>(first);
 }
 
 const snippet_definition& definition_of(op snippet) {

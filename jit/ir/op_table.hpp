@@ -31,10 +31,11 @@ constexpr bool is_snippet(op operation) {
 
 struct snippet_definition {
     std::string name;
-    dtype result;
+    std::vector<dtype> results;
     std::vector<dtype> types;
     std::vector<std::string> parameters;
     std::string body;
+    std::uint8_t part = 0; ///< which of the results this op gives
 
     friend auto operator<=>(const snippet_definition&, const snippet_definition&) = default;
 };

@@ -1,6 +1,7 @@
 #include "ir/verify.hpp"
 
 #include "ir/op_table.hpp"
+#include "ir/repeat.hpp"
 #include "ir/shapes.hpp"
 
 #include <algorithm>
@@ -82,6 +83,12 @@ bool holds(const node& n, const prim::accumulate&) {
     return element_count(shape) != 0 && like_start(inputs.step) && like_start(inputs.merge) &&
            std::ranges::all_of(inputs.elements,
                                [&](const term& element) { return element.shape() == shape; });
+}
+
+bool holds(const node& n, const prim::repeat& is) {
+    const loop_parts parts = loop_of(n);
+    return is_position(n.input(0)) && n.shape == parts.shape_of(is.component) &&
+           std::ranges::equal(parts.start, parts.next, {}, &term::type, &term::type);
 }
 
 bool holds(const node& n, const prim::call& is) {

@@ -84,6 +84,10 @@ private:
             text_ += to_string(v.number());
         } else if (v.code == opcode::elementwise) {
             elementwise(v, needs_brackets);
+        } else if (v.code == opcode::carried) {
+            text_ += v.immediate < 0 ? "step" : "state";
+        } else if (v.code == opcode::loop && k_.loop_at(id).is_repeat()) {
+            call("iterate", k_.loop_at(id).step);
         } else if (v.code == opcode::loop) {
             const loop& l = k_.loop_at(id);
             const std::string_view name = l.how.traced()             ? "reduce"

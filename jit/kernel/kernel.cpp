@@ -36,15 +36,17 @@ kernel::kernel() {
         values.push_back({.code = opcode::variable, .limit = 1, .depends = bit(v)});
 }
 
-variable kernel::add_variable(std::int64_t extent) {
+variable kernel::add_variable(std::int64_t limit, std::int64_t usual_extent) {
     if (variable_count == max_variables)
         return no_variable;
-    values[variable_count].limit = extent;
+    values[variable_count].limit = limit;
+    usual_[variable_count] = usual_extent;
     return variable_count++;
 }
 
 value_id kernel::intern(value v) {
-    if (v.code != opcode::loop) { // a loop binds variables, so it says itself what it depends on
+    // A loop binds variables, so it says itself what it and its states depend on.
+    if (v.code != opcode::loop && v.code != opcode::carried) {
         v.depends = v.code == opcode::placeholder ? on_placeholders : depends(v.at);
         for (const value_id operand : v.operands)
             v.depends |= values[operand].depends;
@@ -120,7 +122,8 @@ const loop* kernel::chained_scan() const {
 
 bool kernel::comes_from_data(value_id id) const {
     return std::ranges::any_of(cone({id}), [this](value_id below) {
-        return values[below].code == opcode::load || values[below].code == opcode::placeholder;
+        const opcode code = values[below].code;
+        return code == opcode::load || code == opcode::placeholder || code == opcode::carried;
     });
 }
 

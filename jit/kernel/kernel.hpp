@@ -63,6 +63,7 @@ enum class opcode : std::uint8_t {
     argument,    ///< immediate is the scalar's slot
     extent,      ///< immediate is the number
     placeholder, ///< immediate is its position
+    carried,     ///< state `immediate` of a repeat, as a step finds it; -1 is the number of the step
     load,        ///< from buffer `immediate` at `at`
     elementwise, ///< immediate is the op
     loop,        ///< kernel::loops[immediate]; the operands are everything that it uses
@@ -99,19 +100,23 @@ struct value {
     friend bool operator==(const value&, const value&) = default;
 };
 
-/// A reduction or a scan at one index.
+/// A reduction, a scan or a repeat at one index.
 struct loop {
     const node* source;
     prim::accumulate how;
     variable_list variables; ///< slowest first
     value_list elements{}, start{}, step{}, merge{}, carry{};
-    /// The trips of a *bounded* loop. The extent of its variable is then only their usual number.
-    std::optional<value_id> count{};
+    std::optional<value_id> count{}; ///< the trips of a *bounded* loop, which every repeat is
+    // A repeat has no elements. Its `step` is over these, which depend on its one variable.
+    value_list carried{};
+    value_id counter = 0;
+    std::optional<value_id> condition{};
     std::optional<std::int64_t> chain_table{}; ///< the buffer of a chained scan
     value_id self = 0;
     std::vector<const node*> states{}; ///< the nodes, `source` and its siblings, that are read from it
 
     [[nodiscard]] bool is_floating_sum() const { return detail::is_floating_sum(*source); }
+    [[nodiscard]] bool is_repeat() const { return source->as<prim::repeat>() != nullptr; }
 };
 
 struct store {
@@ -160,11 +165,14 @@ struct kernel {
 
     kernel();
     /// Returns no_variable if there are too many.
-    variable add_variable(std::int64_t extent);
+    variable add_variable(std::int64_t limit, std::int64_t usual_extent = 0);
     /// The id of `v`, which is shared with any equal value.
     value_id intern(value v);
 
-    [[nodiscard]] std::int64_t extent(variable v) const { return values[v].limit; }
+    /// Of a bounded loop this is the usual count of trips, which serves for costs and never for bounds.
+    [[nodiscard]] std::int64_t extent(variable v) const {
+        return usual_[v] != 0 ? usual_[v] : values[v].limit;
+    }
     [[nodiscard]] bool is_inner(variable v) const { return (set_of(inner) & bit(v)) != 0; }
     /// The product of the extents; a double, since nested loops may overflow any integer.
     [[nodiscard]] double points(variable_set variables) const;
@@ -182,7 +190,7 @@ struct kernel {
     [[nodiscard]] const loop* chained_scan() const;
     /// The length of the table of such a scan: a counter, and at most two words for each state of each tile.
     [[nodiscard]] std::int64_t chain_words(const loop& scan) const;
-    /// Whether a value comes from memory or from a reduction's op, and not from indices alone.
+    /// Whether a value comes from memory, a reduction's op or a repeat, and not from indices alone.
     [[nodiscard]] bool comes_from_data(value_id id) const;
 
     /// The operands of a value, and the atoms of its address.
@@ -195,6 +203,7 @@ struct kernel {
 
 private:
     std::unordered_multimap<std::size_t, value_id> by_hash_;
+    std::array<std::int64_t, max_variables> usual_{};
 };
 
 /// The values that `stores` use directly.

@@ -79,6 +79,7 @@ enum class builtin : std::uint8_t {
     multiply_in_warp, ///< (upper sums, lower sums, upper left, lower left, right)
     report,           ///< (fault, bad, index, extent): does nothing unless a lane is bad
     claim,            ///< (table, slots, key): the key's slot
+    snippet,          ///< (op, arguments, a variable for each result): one that gives a tuple
 
     load,         ///< (element): a vector that is aligned only as its elements are
     load_aligned, ///< (element)

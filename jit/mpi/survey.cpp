@@ -120,6 +120,10 @@ void survey::add(const node& n) {
         reads_split |= known.lies.reads_split;
         e.awaits_reduction |= known.awaits_reduction;
     }
+    if (reads_split && (n.symbolic > 1 || n.as<prim::repeat>() != nullptr))
+        fail<error>(
+            "mpi: iterate, iterate_while and fold_range cannot read a split array; write a plain loop, "
+            "or use mpi::local");
     if (reads_split || split_of(n.memory) != nullptr) {
         e.lies = place(e);
         const auto* elementwise = n.as<prim::elementwise>();

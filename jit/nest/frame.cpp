@@ -119,6 +119,32 @@ void frame::bind(lane_set held) {
     here.lanes = std::move(held);
 }
 
+void frame::for_interleaved(const action& body) {
+    if (here.interleaved.empty())
+        return body();
+    const std::size_t before = here.unit;
+    for (here.unit = 0; here.unit < here.interleaved.size(); ++here.unit) {
+        here.lanes = here.interleaved[here.unit];
+        body();
+    }
+    here.lanes = here.interleaved[here.unit = before];
+}
+
+std::int64_t frame::key_of(value_id id) const {
+    const bool is_own = (k.values[id].depends & bit(here.lanes.on)) != 0;
+    return is_own ? static_cast<std::int64_t>(here.unit) << 56 | id : id;
+}
+
+val frame::active(int width) const {
+    return width > 1 && here.unit < here.active.size() ? here.active[here.unit] : val{};
+}
+
+void frame::set_active(const val& mask) {
+    here.active.resize(std::max(here.active.size(), here.unit + 1));
+    if (mask.is_set())
+        here.active[here.unit] = mask;
+}
+
 int frame::width_of(value_id id) const {
     const variable_set depends = k.values[id].depends;
     return (depends & on_placeholders) != 0      ? here.op_width

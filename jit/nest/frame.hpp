@@ -39,6 +39,9 @@ struct context {
     int op_width = 1; ///< of the placeholders
     val slot{};       ///< of this unit in its strip
     val failed{};     ///< if set, terms may use reciprocal roots, and mark here where that was wrong
+    std::vector<lane_set> interleaved{}; ///< the units whose repeats share their loops
+    std::size_t unit = 0;                ///< which of them `lanes` is
+    vals active{}; ///< for each, the lanes that make this step of a repeat, unless all do
 };
 
 /// This thread's place in its work-group.
@@ -97,6 +100,13 @@ public:
 
     void bind(variable v, const val& value);
     void bind(lane_set held);
+    /// Runs `body` with the lanes of each interleaved unit in turn, or just once if there are none.
+    void for_interleaved(const action& body);
+    /// What the builder remembers a value under, in this unit.
+    [[nodiscard]] std::int64_t key_of(value_id id) const;
+    /// The mask of the lanes that make this step, for values of `width`. It is unset if they all do.
+    [[nodiscard]] val active(int width) const;
+    void set_active(const val& mask);
     [[nodiscard]] int width_of(value_id id) const;
     [[nodiscard]] neighbours neighbours_of(const value_list& roots, std::span<const store> stores) const;
 

@@ -150,7 +150,11 @@ void for_each_point(frame& f, const grid_place& place, const std::function<void(
     if (place.unit.is_set())
         nest = [&, within = nest] { with_unit(f, place.unit, within); };
     for (const unit_range& range : ranges)
-        nest = [&, within = nest] { for_units(f, range, within); };
+        nest = [&, within = nest] {
+            const auto* interleave = range.with_lanes ? f.s.find<step::interleave>() : nullptr;
+            interleave != nullptr ? for_interleaved_units(f, range, interleave->units, within)
+                                  : for_units(f, range, within);
+        };
     nest();
 }
 

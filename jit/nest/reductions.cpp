@@ -161,7 +161,11 @@ void run_nested(frame& f, const loop& l) {
     const bool is_short = l.variables.empty() || (f.specialised && trips <= small_extent && !l.count);
     const inner_loops alone(f);
     const std::vector a{begin_accumulator(f, alone, l, width, !is_short)};
-    const action add = [&] { accumulate(f, a[0], l.elements); };
+    const action add = [&] {
+        const std::vector<lane_set> others = std::exchange(f.here.interleaved, {}); // have loops of their own
+        accumulate(f, a[0], l.elements);
+        f.here.interleaved = others;
+    };
     if (l.variables.empty())
         add();
     else

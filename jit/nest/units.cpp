@@ -133,11 +133,30 @@ void for_units(frame& f, const unit_range& range, const action& body, const bloc
                [&] { f.bind(partial_unit(f, whole)), body(); });
 }
 
+// A last group that the range does not fill repeats its last unit.
+void for_interleaved_units(frame& f, const unit_range& range, int together, const action& body) {
+    const val whole = has_peeled_unit(f) ? f.out.let("whole", f.extent(f.lanes.over) / f.lanes.width) : val{};
+    const val stop = f.out.let("stop", whole.is_set() ? f.loop_end(range.last, whole) : range.last);
+    f.loop("u", f.index, {range.first, stop, together}, [&](const val& first) {
+        for (int i = 0; i < together; ++i) {
+            bind_unit(f, i == 0 ? first : f.out.let("unit", min(first + i, stop - 1)));
+            f.here.interleaved.push_back(f.here.lanes);
+        }
+        f.for_interleaved([&] { values_of(f, f.k.roots(), f.lanes.width); });
+        f.for_interleaved(body);
+    });
+    if (whole.is_set())
+        f.when(whole < range.last, [&] { f.bind(partial_unit(f, whole)), body(); });
+}
+
+val greatest_lane(frame& f, val vector) {
+    for (int half = vector->width / 2; half > 0; half /= 2)
+        vector = f.out.let("most", max(lanes_of(vector, 0, half), lanes_of(vector, half, half)));
+    return vector;
+}
+
 val trips_of(frame& f, const loop& l) {
-    val most = value_of(f, l.count.value_or(0));
-    for (int half = most->width / 2; half > 0; half /= 2)
-        most = f.out.let("most", max(lanes_of(most, 0, half), lanes_of(most, half, half)));
-    return convert(most, f.index);
+    return convert(greatest_lane(f, value_of(f, l.count.value_or(0))), f.index);
 }
 
 unit_range inner_loops::share(bool in_step) const {

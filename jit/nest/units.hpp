@@ -24,11 +24,16 @@ using block_runner = std::function<void(const block_of_trips&)>;
 
 void for_units(frame& f, const unit_range& range, const action& body, const block_runner& run_block = {});
 
+/// Like `for_units` over the lane variable, but `together` whole units at a time, whose values are all
+/// computed before `body` stores any.
+void for_interleaved_units(frame& f, const unit_range& range, int together, const action& body);
+
 /// Runs `body` with the lanes of `unit`, which may be the partial one.
 void with_unit(frame& f, const val& unit, const action& body);
 /// Binds the lanes of a unit that is whole, or that is checked.
 void bind_unit(frame& f, const val& unit);
 
+val greatest_lane(frame& f, val vector);
 /// The trips of a loop that ends early: the most that any lane needs.
 val trips_of(frame& f, const loop& l);
 

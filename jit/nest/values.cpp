@@ -5,14 +5,15 @@
 #include "kernel/rewriter.hpp"
 #include "nest/addresses.hpp"
 #include "nest/reductions.hpp"
+#include "nest/repeats.hpp"
 
 #include <algorithm>
 
 namespace fusel::detail::nest {
 namespace {
 
-std::int64_t key_of_state(value_id loop, std::int64_t component) {
-    return (component + 1) << 32 | loop;
+std::int64_t key_of_state(const frame& f, value_id loop, std::int64_t component) {
+    return (component + 1) << 32 | f.key_of(loop);
 }
 
 val at_border(frame& f, const value& v) {
@@ -63,6 +64,8 @@ val checked(frame& f, value_id id) {
     // Lanes past the end of a row repeat its last point, except in the results of a scan.
     if (const lane_set& lanes = f.here.lanes; !f.k.scans.empty() && lanes.width == width && !lanes.is_full())
         bad = f.out.let("bad", bad & lanes.inside());
+    if (const val active = f.active(width); active.is_set() && active->width == width)
+        bad = f.out.let("bad", bad & active);
     val extent = convert(value_of(f, v.operands[3]), dtype::i64);
     if (f.k.values[v.operands[2]].type == dtype::u64)
         extent = extent | unsigned_index_flag;
@@ -80,6 +83,27 @@ val claimed(frame& f, value_id id) {
                                       value_of(f, v.operands[1]), lanes_of(key, lane)}),
                                 v.type));
     return vector_of(slots);
+}
+
+/// One call gives all the results of a snippet.
+val part_of_tuple(frame& f, value_id id) {
+    value each = f.k.values[id];
+    const snippet_definition& definition = definition_of(static_cast<op>(each.immediate));
+    const int width = f.width_of(id);
+    each.immediate -= definition.part;
+    vals operands{each.immediate};
+    std::ranges::move(values_of(f, each.operands, width), std::back_inserter(operands));
+    vals results;
+    for (const dtype type : definition.results)
+        results.push_back(f.out.variable("result", splat(convert(val(0), type), width)));
+    operands.insert(operands.end(), results.begin(), results.end());
+    f.out.run(builtin::snippet, operands);
+    for (val& result : results) {
+        each.type = result->type;
+        f.out.remember(f.key_of(f.k.intern(each)), result = f.out.let("result", result));
+        ++each.immediate;
+    }
+    return results[definition.part];
 }
 
 val computed(frame& f, value_id id) {
@@ -107,19 +131,22 @@ val computed(frame& f, value_id id) {
     case opcode::load: return f.out.let("x", load(f, id));
     case opcode::elementwise: {
         const auto operation = static_cast<op>(v.immediate);
+        if (is_snippet(operation) && definition_of(operation).results.size() > 1)
+            return part_of_tuple(f, id);
         const val quotient = divide_by_root(f, id);
         return f.out.let(is_snippet(operation) ? "result" : name_of(operation),
                          quotient.is_set() ? quotient : elementwise(f, id));
     }
-    case opcode::loop: run_nested(f, f.k.loop_at(id)); return 0;
+    case opcode::loop: (f.k.loop_at(id).is_repeat() ? run_repeat : run_nested)(f, f.k.loop_at(id)); return 0;
     case opcode::state: {
         value_of(f, v.operands[0]);
-        const val state = *f.out.recall(key_of_state(v.operands[0], v.immediate));
+        const val state = *f.out.recall(key_of_state(f, v.operands[0], v.immediate));
         return state->named != nullptr && state->named->count != 0 ? state[f.here.slot] : state;
     }
     case opcode::report: return checked(f, id);
     case opcode::claim: return f.out.let("slot", claimed(f, id));
-    case opcode::placeholder: break;
+    case opcode::placeholder:
+    case opcode::carried: break;
     }
     throw std::logic_error("Fusel used a placeholder outside its op");
 }
@@ -149,12 +176,12 @@ val meets(frame& f, const std::vector<index_bounds>& bounds) {
 } // namespace
 
 val value_of(frame& f, value_id id) {
-    if (const val* known = f.out.recall(id))
+    if (const val* known = f.out.recall(f.key_of(id)))
         return *known;
     val result = computed(f, id);
     if (f.k.values[id].code != opcode::loop)
         result = splat(result, f.width_of(id));
-    f.out.remember(id, result);
+    f.out.remember(f.key_of(id), result);
     return result;
 }
 
@@ -170,7 +197,7 @@ void hoist(frame& f, const value_list& roots) {
     for (value_list pending(roots.rbegin(), roots.rend()); !pending.empty();) {
         const value_id id = pending.back();
         pending.pop_back();
-        if (seen[id] || f.out.recall(id) != nullptr)
+        if (seen[id] || f.out.recall(f.key_of(id)) != nullptr)
             continue;
         seen[id] = true;
         if ((f.k.values[id].depends & ~f.here.bound) == 0)
@@ -182,8 +209,8 @@ void hoist(frame& f, const value_list& roots) {
 
 void publish(frame& f, const loop& l, const vals& states) {
     for (std::int64_t i = 0; i < std::ssize(states); ++i)
-        f.out.remember(key_of_state(l.self, i), states[i]);
-    f.out.remember(l.self, 0);
+        f.out.remember(key_of_state(f, l.self, i), states[i]);
+    f.out.remember(f.key_of(l.self), 0);
 }
 
 void for_each_region(frame& f, const value_list& roots, const std::vector<store>& stores,

@@ -181,23 +181,50 @@ std::string function_library::call_snippet(op snippet, int width) {
         own.push_back(user_type(definition.types[i]) + " " + definition.parameters[i]);
         wide.push_back(fmt::format("{} x{}", register_name(definition.types[i], width), i));
     }
-    // The directives make the driver's log count lines from the start of the body.
-    if (defined_.insert(name).second)
-        text_ += fmt::format("\n{} snippet_{}({}) {{\n#line 1 \"{}\"\n{}\n}}\n#line 1000 \"fusel\"\n",
-                             user_type(definition.result), name, fmt::join(own, ", "), definition.name,
-                             definition.body);
-    std::vector<std::string> results;
-    for (int lane = 0; lane < width; ++lane) {
+    const auto call = [&](int lane) {
         std::vector<std::string> arguments;
         while (arguments.size() < own.size())
             arguments.push_back(lanes_of(fmt::format("x{}", arguments.size()), width, lane));
-        results.push_back(from_stored(fmt::format("snippet_{}({})", name, fmt::join(arguments, ", ")),
-                                      definition.result, 1));
+        return fmt::format("snippet_{}({})", name, fmt::join(arguments, ", "));
+    };
+    const auto in_lanes = [&](dtype type, const auto& of_lane) {
+        std::vector<std::string> lanes;
+        while (std::ssize(lanes) < width)
+            lanes.push_back(from_stored(of_lane(static_cast<int>(lanes.size())), type, 1));
+        return vector_of(register_name(type, width), lanes);
+    };
+    // The directives make the driver's log count lines from the start of the body.
+    const auto function = [&](const std::string& result) {
+        return fmt::format("\n{} snippet_{}({}) {{\n#line 1 \"{}\"\n{}\n}}\n#line 1000 \"fusel\"\n", result,
+                           name, fmt::join(own, ", "), definition.name, definition.body);
+    };
+    const dtype first = definition.results[0];
+    const std::string caller = fmt::format("call_{}_{}", name, register_name(first, width));
+    if (definition.results.size() == 1) {
+        if (defined_.insert(name).second)
+            text_ += function(user_type(first));
+        return define(caller, fmt::format("{} $name({}) {{\n    return {};\n}}", register_name(first, width),
+                                          fmt::join(wide, ", "), in_lanes(first, call)));
     }
-    const std::string result = register_name(definition.result, width);
-    return define(fmt::format("call_{}_{}", name, result),
-                  fmt::format("{} $name({}) {{\n    return {};\n}}", result, fmt::join(wide, ", "),
-                              vector_of(result, results)));
+
+    // A tuple is a struct, and the macro makes a compound literal of `return {a, b}`.
+    const std::string tuple = "tuple_" + name;
+    std::string fields;
+    std::string statements;
+    for (int lane = 0; lane < width; ++lane)
+        statements += fmt::format("    {} t{} = {};\n", tuple, lane, call(lane));
+    for (int i = 0; const dtype type : definition.results) {
+        fields += fmt::format(" {} part{};", user_type(type), i);
+        wide.push_back(fmt::format("{}* y{}", register_name(type, width), i));
+        statements +=
+            fmt::format("    *y{} = {};\n", i,
+                        in_lanes(type, [i](int lane) { return fmt::format("t{}.part{}", lane, i); }));
+        ++i;
+    }
+    if (defined_.insert(name).second)
+        text_ += fmt::format("\ntypedef struct {{{} }} {};\n#define return return ({}){}#undef return\n",
+                             fields, tuple, tuple, function(tuple));
+    return define(caller, fmt::format("void $name({}) {{\n{}}}", fmt::join(wide, ", "), statements));
 }
 
 std::string function_library::apply(op operation, dtype type, int width,

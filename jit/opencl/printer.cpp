@@ -302,6 +302,13 @@ private:
             return {calling(functions_.check(x[2]->type, x[1]->width, x[3]->width), address(x[0]), text(x[1]),
                             text(x[2]), text(x[3]))};
         case builtin::claim: return {calling(functions_.claim(), address(x[0]), text(x[1]), text(x[2]))};
+        case builtin::snippet: {
+            const auto which = static_cast<op>(x[0]->code);
+            std::vector<std::string> operands = texts({x.begin() + 1, x.end()});
+            for (std::size_t i = definition_of(which).types.size(); i < operands.size(); ++i)
+                operands[i].insert(0, "&");
+            return {functions_.apply(which, x[1]->type, x[1]->width, operands)};
+        }
 
         case builtin::load: return loaded(functions_.vector_at(address(x[0]), e->type, e->width), e);
         case builtin::load_aligned:

@@ -14,12 +14,13 @@ namespace fusel::detail {
 namespace {
 
 std::string_view kind_of(const kernel& k, const schedule& s) {
-    return k.stores[0].scatters      ? "scatter"
-           : s.has<step::multiply>() ? "product"
-           : !k.scans.empty()        ? "scan"
-           : k.loops.empty()         ? "map"
-           : k.stores_inside         ? "rows"
-                                     : "reduce";
+    return k.stores[0].scatters                             ? "scatter"
+           : s.has<step::multiply>()                        ? "product"
+           : !k.scans.empty()                               ? "scan"
+           : k.loops.empty()                                ? "map"
+           : k.stores_inside                                ? "rows"
+           : k.passes.empty() && k.loops.back().is_repeat() ? "loop"
+                                                            : "reduce";
 }
 
 } // namespace
@@ -66,7 +67,8 @@ std::optional<loops::function> assembler::add_launch(const kernel& k, const sche
             return std::ranges::find_if(facts.arguments, holds_it) - facts.arguments.begin();
         });
     facts.summary = facts.gemm ? "CLBlast's gemm runs in its place" : describe(k, s);
-    if (!facts.gemm && facts.microseconds > 0)
+    // A repeat may make any number of steps, so its estimate does not show it to be short.
+    if (!facts.gemm && facts.microseconds > 0 && std::ranges::none_of(k.loops, &loop::is_repeat))
         facts.staged = make_stage(nest.code, rest, generated_.math, nest.groups,
                                   facts.microseconds - launch_time(profile_), profile_);
     plan_.launches.push_back(std::move(facts));
@@ -85,20 +87,66 @@ void assembler::add_adoption(std::int64_t buffer, std::int64_t temporary) {
     plan_.adoptions.push_back({buffer, temporary});
 }
 
+assembler::mark assembler::position() const {
+    return {plan_.launches.size(), plan_.adoptions.size()};
+}
+
+void assembler::add_repetition(repetition how, mark from) {
+    how.first = from.launches;
+    how.end = plan_.launches.size();
+    how.exchanges.assign(plan_.adoptions.begin() + static_cast<std::ptrdiff_t>(from.adoptions),
+                         plan_.adoptions.end());
+    plan_.adoptions.resize(from.adoptions);
+    if (how.first == how.end) // no step changes anything
+        return;
+    const auto within =
+        std::ranges::find_if(plan_.repetitions, [&](const repetition& r) { return r.first >= how.first; });
+    plan_.repetitions.insert(within, std::move(how));
+}
+
 // A run takes all its memory before the first launch, so that running out changes nothing. A long chain of
 // kernels would then hold a buffer for each link, unless a later temporary reuses one that is finished with.
 void assembler::share_temporaries() {
     const auto for_each_use = [&](auto visit) {
         std::size_t step = 0;
-        for (; step < plan_.launches.size(); ++step)
+        for (auto next = plan_.repetitions.begin(); step < plan_.launches.size(); ++step) {
+            for (; next != plan_.repetitions.end() && next->first == step; ++next) {
+                for (adoption& each : next->exchanges) {
+                    visit(each.buffer, step);
+                    visit(each.temporary, step);
+                }
+                if (next->flag)
+                    visit(*next->flag, step);
+            }
             for (kernel_argument& argument : plan_.launches[step].arguments)
                 if (argument.from == kernel_argument::source::buffer && argument.value >= buffers_)
                     visit(argument.value, step);
+        }
         for (adoption& a : plan_.adoptions)
             visit(a.temporary, step);
     };
     std::vector<std::size_t> last_use(plan_.intermediates.size());
-    for_each_use([&](std::int64_t buffer, std::size_t step) { last_use[buffer - buffers_] = step; });
+    std::vector<std::size_t> first_use(last_use.size(), SIZE_MAX);
+    for_each_use([&](std::int64_t buffer, std::size_t step) {
+        const std::int64_t which = buffer - buffers_;
+        first_use[which] = std::min(first_use[which], step);
+        last_use[which] = std::max(last_use[which], step);
+    });
+    // What a loop's steps hand on, or find ready, lives through all of them.
+    for (const repetition& loop : plan_.repetitions) {
+        const auto keep = [&](std::int64_t which) {
+            last_use[which] = std::max(last_use[which], loop.end - 1);
+        };
+        for (std::int64_t which = 0; which < std::ssize(last_use); ++which)
+            if (first_use[which] < loop.first && last_use[which] >= loop.first)
+                keep(which);
+        for (const auto& [buffer, temporary] : loop.exchanges) {
+            keep(buffer - buffers_);
+            keep(temporary - buffers_);
+        }
+        if (loop.flag)
+            keep(*loop.flag - buffers_);
+    }
 
     std::map<std::int64_t, std::multimap<std::size_t, std::int64_t>> by_bytes_and_last_use;
     for_each_use([&](std::int64_t& buffer, std::size_t step) {

@@ -24,6 +24,14 @@ public:
     void add_launch(launch ready) { plan_.launches.push_back(std::move(ready)); }
     void add_adoption(std::int64_t buffer, std::int64_t temporary);
 
+    struct mark {
+        std::size_t launches;
+        std::size_t adoptions;
+    };
+    [[nodiscard]] mark position() const;
+    /// Makes the launches since `from` one step of a loop, and the adoptions since then its exchanges.
+    void add_repetition(repetition how, mark from);
+
     plan finish();
 
 private:

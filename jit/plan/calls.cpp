@@ -2,7 +2,6 @@
 
 #include "calls/sort_plan.hpp"
 #include "ir/shapes.hpp"
-#include "plan/cuts.hpp"
 
 #include <algorithm>
 
@@ -190,14 +189,9 @@ private:
 
 } // namespace
 
-void call_planner::plan_calls(std::span<write> outputs) const {
-    std::vector<const node*> roots;
-    for (const write& w : outputs)
-        roots.push_back(w.value.get());
-    const std::vector<const node*> all = cone_of(roots, known);
-    for (const node* n : all)
-        if (known.resolve(*n).as<prim::call>() != nullptr)
-            planned_call(*this, *n, all).add(outputs);
+void call_planner::plan_call(const node& call, std::span<const node* const> all,
+                             std::span<write> outputs) const {
+    planned_call(*this, call, all).add(outputs);
 }
 
 bool only_sorts(const statement& s) {

@@ -16,8 +16,9 @@ struct call_planner {
     /// Adds the launches of one simultaneous assignment.
     std::function<void(const std::vector<write>&)> write_all;
 
-    /// Adds the launches of every call under `outputs`. In `known`, a load of its result then stands for it.
-    void plan_calls(std::span<write> outputs) const;
+    /// Adds the launches of `call`, which is among `all` the nodes under `outputs`. In `known`, a load of its
+    /// result then stands for it.
+    void plan_call(const node& call, std::span<const node* const> all, std::span<write> outputs) const;
 };
 
 /// Whether the statement just sorts an array where it lies, which takes no arithmetic in its type.

@@ -40,6 +40,9 @@ public:
         for (const statement::output& output : s_.outputs)
             roots_.push_back(output.value.get());
         nodes_ = cone_of(roots_, substitutions());
+        if (!best_.result.repetitions
+                 .empty()) // their time is not known, and each trial would plan them again
+            return std::move(best_);
         while (best_.result.launches.size() > 1 && store_a_shared_node()) {
         }
         cut_into_slabs();
@@ -117,7 +120,7 @@ private:
                                     [&](const term& input) { return above.contains(input.get()); })) {
                 above.insert(n);
                 const auto* how = n->as<prim::accumulate>();
-                if (how != nullptr && how->states == 1 &&
+                if (how != nullptr && !n->symbolic && how->states == 1 &&
                     8 * element_count(n->shape) < element_count(large.shape))
                     small.push_back(n);
             }
@@ -137,7 +140,7 @@ private:
             if (const auto* load = n->as<prim::load>())
                 own = std::max(own, footprint_of(n->shape, load->strides, 0).highest());
             own = std::max(own, std::ranges::count(roots_, n) * element_count(n->shape));
-            if (n->as<prim::accumulate>() != nullptr &&
+            if (n->as<prim::accumulate>() != nullptr && !n->symbolic &&
                 (large == nullptr || element_count(n->shape) > element_count(large->shape)))
                 large = n;
         }

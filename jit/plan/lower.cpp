@@ -1,5 +1,6 @@
 #include "plan/lower.hpp"
 
+#include "ir/repeat.hpp"
 #include "ir/scalars.hpp"
 #include "ir/shapes.hpp"
 #include "kernel/indices.hpp"
@@ -24,7 +25,7 @@ struct over_budget {};
 
 bool is_worth_storing(const node& n) {
     return !n.symbolic && (n.as<prim::elementwise>() != nullptr || n.as<prim::accumulate>() != nullptr ||
-                           n.as<prim::gather>() != nullptr);
+                           n.as<prim::gather>() != nullptr || n.as<prim::repeat>() != nullptr);
 }
 
 using point = small_vector<affine, 4>; ///< an index for each axis
@@ -61,13 +62,42 @@ void for_each_index(point& at, const dims& shape, unsigned axes, const std::func
     }
 }
 
+/// One element of one state of a repeat.
+struct state_at {
+    std::size_t state;
+    point at;
+
+    friend bool operator==(const state_at&, const state_at&) = default;
+};
+
+/// A repeat at one index. It carries every element of its states that those which it was asked for need.
+struct carrier {
+    const node* source;
+    point at;
+    variable step;
+    variable around;        ///< the step of the repeat whose placeholders it reads, if any
+    variable_set enclosing; ///< its own step, and those of all such repeats
+    std::vector<state_at> elements{};
+    bool failed = false;
+    value_id self = 0;
+};
+
+/// How the axes of the output are walked, a bit for each.
+struct walk {
+    unsigned spelled_out = 0; ///< these get no variable: each point computes all their elements
+    unsigned backwards = 0;
+};
+
 class lowerer {
 public:
     lowerer(lowering& out, const lowering_rules& rules)
         : out_(out), k_(out.result), known_(rules.known), rules_(rules) {}
 
-    /// The `spelled_out` axes, a bit for each, get no variable: each point computes all their elements.
-    void run(std::span<const write> writes, scatter_method method, unsigned spelled_out) {
+    /// The axes of the output along which a running fold is read from its end, and no scan from its start.
+    [[nodiscard]] unsigned better_backwards() const { return read_backwards_ & ~read_forwards_; }
+
+    void run(std::span<const write> writes, scatter_method method, walk axes) {
+        const unsigned spelled_out = axes.spelled_out;
         k_.scatter = method;
         k_.moving = rules_.moving;
         const dims domain = domain_of(writes[0]);
@@ -77,7 +107,10 @@ public:
             if (has_variable)
                 k_.outer.push_back(new_variable(domain[axis]));
             at.push_back(has_variable ? affine::of(k_.outer.back()) : affine{});
+            if (has_variable && (axes.backwards >> axis & 1) != 0)
+                at.back() = affine{domain[axis] - 1}.add(at.back(), -1);
         }
+        output_at_ = at;
         const auto riders = std::ranges::find(writes, true, &write::in_pass);
         const std::span<const write> own(writes.begin(), riders);
         for (const write& w : own)
@@ -97,8 +130,8 @@ public:
         for (const node* n : first_seen_)
             if (is_worth_storing(*n)) {
                 value_list& ids = out_.instances.emplace_back(n, value_list{}).second;
-                for (const auto& [where, id] : instances_.at(n))
-                    ids.push_back(id);
+                for (const instance& each : instances_.at(n))
+                    ids.push_back(each.id);
             }
         if (method == scatter_method::bins)
             k_.inner = k_.outer;
@@ -110,7 +143,8 @@ public:
 
     /// A node whose repeats made the kernel too large, if there is one.
     [[nodiscard]] const node* most_repeated() const {
-        if (spelling_out_.size() > 1) // its results are fewer than those of any node in it
+        if (spelling_out_.size() > 1 &&
+            !spelling_out_[1]->symbolic) // its results are fewer than those of any node in it
             return spelling_out_[1];
         for (const std::size_t repeats : {4, 2})
             for (const node* n : first_seen_)
@@ -151,15 +185,16 @@ private:
         auto& instances = entry->second;
         if (is_new)
             first_seen_.push_back(&n);
-        for (const auto& [where, id] : instances)
-            if (where == at)
-                return id;
+        const variable within = step_around(n);
+        for (const instance& known : instances)
+            if (known.at == at && known.within == within)
+                return known.id;
         const bool explodes = instances.size() >= many_indices && is_worth_storing(n);
         if (k_.values.size() > (explodes ? most_values_at_many_indices : most_values) ||
             ++visits_ > 8 * most_values)
             throw over_budget{};
         const value_id id = std::visit([&](const auto& is) { return lower(n, is, at); }, n.is);
-        instances.emplace_back(at, id);
+        instances.push_back({at, within, id});
         return id;
     }
 
@@ -187,10 +222,17 @@ private:
                    : k_.intern({opcode::index, n.type, 0, {}, bordered(k_, index, is.limit, is.mode)});
     }
     value_id lower(const node& n, const prim::unset&, const point&) { return constant(0, n.type); }
-    value_id lower(const node& n, const prim::placeholder& is, const point&) {
-        return k_.intern({opcode::placeholder, n.type, is.position});
+    value_id lower(const node& n, const prim::placeholder& is, const point& at) {
+        if (is.level == 0)
+            return k_.intern({opcode::placeholder, n.type, is.position});
+        carrier& c = *carrier_around(n);
+        return is.position == prim::placeholder::step
+                   ? counter_of(c)
+                   : carried(c, {static_cast<std::size_t>(is.position), at}, n.type);
     }
-    static value_id lower(const node&, const prim::call&, const point&) {
+    value_id lower(const node& n, const prim::call&, const point&) {
+        if (n.symbolic)
+            return blocked(n, "it is the result of a sort or a transform");
         throw std::logic_error("Fusel reached a sort or a transform before it had planned it");
     }
     value_id lower(const node& n, const prim::scatter&, const point&) {
@@ -302,9 +344,7 @@ private:
     value_id lower(const node& n, const prim::accumulate& how, const point& at) {
         const accumulation_inputs inputs = inputs_of(n);
         const dims& shape = inputs.elements[0].shape();
-        variable_set context = 0;
-        for (const affine& index : at)
-            context |= k_.depends(index);
+        variable_set context = depends(at) | (n.symbolic ? carrier_around(n)->enclosing : 0);
         if ((context & on_placeholders) != 0)
             return blocked(n, "the op of another reduction reads it");
 
@@ -316,12 +356,16 @@ private:
         if (how.is_scan()) {
             const auto axis = static_cast<std::size_t>(std::countr_zero(how.axes));
             if (shape[axis] != 1 &&
-                !(walks_alone(at, axis, shape[axis]) && (how.chunk == 0 || use_parts(how, shape[axis]))))
+                !(walks_alone(at, axis, shape[axis]) && (how.chunk == 0 || use_parts(how, shape[axis])))) {
+                note_if_backwards(how, at, axis, shape[axis]);
                 return blocked(n, "it is a scan that is not read in its own order");
-            if (shape[axis] != 1)
+            }
+            if (shape[axis] != 1) {
                 made.variables.push_back(at[axis].terms[0].atom);
+                read_forwards_ |= output_axis(at[axis]);
+            }
             point carry_at = at;
-            carry_at[axis] = affine::of(k_.part);
+            carry_at[axis] = how.chunk != 0 ? affine::of(k_.part) : affine{};
             for (const term& carry : inputs.carry)
                 made.carry.push_back(lower(carry, carry_at));
             context |= how.chunk != 0 ? bit(k_.part) : 0;
@@ -331,13 +375,17 @@ private:
             for (std::size_t axis = 0; axis < shape.size(); ++axis) {
                 if (how.covers(axis) && shape[axis] != 1)
                     made.variables.push_back(
-                        how.usual_count != 0 ? bounded_variable(how.usual_count)
-                                             : free_variable(shape[axis], context | set_of(made.variables)));
+                        how.usual_count != 0 || n.symbolic
+                            ? private_variable(shape[axis], how.usual_count)
+                            : free_variable(shape[axis], context | set_of(made.variables)));
                 if (how.covers(axis))
                     source[axis] = shape[axis] == 1 ? affine{} : affine::of(made.variables.back());
             }
+            for (const term& carry : inputs.carry)
+                made.carry.push_back(lower(carry, at));
         }
-        elements_at_.emplace_back(shape, source);
+        if (!n.symbolic)
+            elements_at_.emplace_back(shape, source);
         for (const term& element : inputs.elements.first(how.elements - (how.usual_count != 0 ? 1 : 0)))
             made.elements.push_back(lower(element, source));
         if (how.usual_count != 0) // it is needed before the loop, even if it has been stored for each trip
@@ -354,6 +402,8 @@ private:
         const bool fuses = rules_.math != math_mode::strict && rules_.profile.has_fma &&
                            steps.is_floating_sum() && steps.step == steps.merge;
         value_list states = steps.start;
+        for (std::size_t i = 0; i < inputs.carry.size(); ++i)
+            states[i] = lower(inputs.carry[i], at);
         spelling_out_.push_back(&n);
         for_each_index(at, inputs.elements[0].shape(), how.axes, [&] {
             value_list operands = states;
@@ -407,6 +457,124 @@ private:
         return k_.loops.emplace_back(std::move(made)).self;
     }
 
+    value_id lower(const node& n, const prim::repeat& how, const point& at) {
+        if (how.stride != 0 || (depends(at) & on_placeholders) != 0)
+            return blocked(n, "it is a loop that this kernel cannot run");
+        const state_at wanted{how.component, at};
+        const auto holds_it = [&](const carrier& c) {
+            return same_loop(*c.source, n) && c.around == step_around(n) && depends(c.at) == depends(at) &&
+                   std::ranges::count(c.elements, wanted) != 0;
+        };
+        auto found = std::ranges::find_if(closed_, holds_it);
+        if (found == closed_.end()) {
+            carrier made = carry(n, wanted);
+            if (made.failed)
+                return blocked(n, "it is a loop whose elements need one another");
+            found = closed_.insert(closed_.end(), std::move(made));
+        }
+        k_.loops[k_.values[found->self].immediate].states.push_back(&n);
+        const auto place = std::ranges::find(found->elements, wanted) - found->elements.begin();
+        return k_.intern({opcode::state, n.type, place, {found->self}});
+    }
+
+    /// Adds the loop of a repeat, unless an element turns out to need others that are far from it.
+    carrier carry(const node& n, const state_at& wanted) {
+        constexpr std::int64_t usual_steps = 256;
+        constexpr std::int64_t usual_steps_of_each = 16;
+        const loop_parts parts = loop_of(n);
+        const bool is_uniform = parts.count.shape().empty() && !parts.condition;
+        const variable step = private_variable(1, is_uniform ? usual_steps : usual_steps_of_each);
+        const variable_set enclosing = n.symbolic ? carrier_around(n)->enclosing : 0;
+        carrier c{&n, wanted.at, step, step_around(n), enclosing | bit(step)};
+        loop made{&n, {.order = ordering::sequential}, {step}};
+        made.count = lower_operand(parts.count, c.at);
+        made.counter = counter_of(c);
+        // The other states of its shape come along, since whatever wants one is likely to want them too.
+        for (std::size_t i = 0; i < parts.start.size(); ++i)
+            if (parts.shape_of(i) == n.shape)
+                c.elements.push_back({i, c.at});
+
+        open_.push_back(&c);
+        if (parts.condition)
+            made.condition = lower_operand(*parts.condition, c.at);
+        for (std::size_t i = 0; i < c.elements.size() && !c.failed; ++i) {
+            const state_at each = c.elements[i];
+            made.carried.push_back(carried(c, each, parts.start[each.state].type()));
+            made.step.push_back(lower_operand(parts.next[each.state], each.at));
+            for (const term& mask : {parts.count, parts.condition.value_or(parts.count)})
+                c.failed |= broadcast_point(each.at, mask.shape()) != broadcast_point(c.at, mask.shape());
+        }
+        open_.pop_back();
+        if (c.failed)
+            return c;
+        for (const state_at& each : c.elements)
+            made.start.push_back(lower_operand(parts.start[each.state], each.at));
+
+        value v{
+            .code = opcode::loop, .immediate = std::ssize(k_.loops), .depends = depends(c.at) | enclosing};
+        for (const value_list& part :
+             {made.start, made.step, value_list{*made.count, made.condition.value_or(*made.count)}})
+            v.operands.insert(v.operands.end(), part.begin(), part.end());
+        c.self = made.self = k_.intern(std::move(v));
+        k_.loops.push_back(std::move(made));
+        return c;
+    }
+
+    value_id counter_of(const carrier& c) {
+        return k_.intern({.code = opcode::carried,
+                          .type = c.source->input(0).type,
+                          .immediate = -1,
+                          .depends = bit(c.step)});
+    }
+
+    value_id carried(carrier& c, const state_at& element, dtype type) {
+        constexpr std::size_t most_of_each_state = 20;
+        const auto place = std::ranges::find(c.elements, element) - c.elements.begin();
+        if (place == std::ssize(c.elements)) {
+            const auto is_near = [&](const affine& index) {
+                return index.terms.empty() || std::ranges::count(c.at, index) != 0;
+            };
+            c.elements.push_back(element);
+            c.failed |= !std::ranges::all_of(element.at, is_near) ||
+                        c.elements.size() > most_of_each_state * c.source->as<prim::repeat>()->states;
+        }
+        return k_.intern({.code = opcode::carried,
+                          .type = type,
+                          .immediate = place,
+                          .depends = depends(element.at) | c.enclosing});
+    }
+
+    /// The innermost repeat whose placeholders `n` depends on; null if there is none.
+    [[nodiscard]] carrier* carrier_around(const node& n) const {
+        for (auto c = open_.rbegin(); c != open_.rend(); ++c)
+            if (n.depends_on((*c)->source->as<prim::repeat>()->level))
+                return *c;
+        return nullptr;
+    }
+
+    [[nodiscard]] variable step_around(const node& n) const {
+        const carrier* c = carrier_around(n);
+        return c != nullptr ? c->step : no_variable;
+    }
+
+    [[nodiscard]] variable_set depends(const point& at) const {
+        variable_set all = 0;
+        for (const affine& index : at)
+            all |= k_.depends(index);
+        return all;
+    }
+
+    void note_if_backwards(const prim::accumulate& how, point at, std::size_t axis, std::int64_t extent) {
+        at[axis] = affine{extent - 1}.add(at[axis], -1);
+        if (how.order == ordering::sequential && how.chunk == 0 && walks_alone(at, axis, extent))
+            read_backwards_ |= output_axis(at[axis]);
+    }
+
+    /// As a bit.
+    [[nodiscard]] unsigned output_axis(const affine& index) const {
+        return 1U << (std::ranges::find(output_at_, index) - output_at_.begin());
+    }
+
     /// Whether the index of `axis` is one whole variable of the output that no other index uses.
     [[nodiscard]] bool walks_alone(const point& at, std::size_t axis, std::int64_t extent) const {
         const auto is_index = [&](variable v) { return at[axis] == affine::of(v) && k_.extent(v) == extent; };
@@ -445,8 +613,8 @@ private:
         return true;
     }
 
-    variable new_variable(std::int64_t extent) {
-        const variable v = k_.add_variable(extent);
+    variable new_variable(std::int64_t extent, std::int64_t usual_extent = 0) {
+        const variable v = k_.add_variable(extent, usual_extent);
         if (v == no_variable)
             throw over_budget{};
         return v;
@@ -456,14 +624,15 @@ private:
     // reduction and again by the store is the same values both times.
     variable free_variable(std::int64_t extent, variable_set taken) {
         for (variable v = 0; v < k_.variable_count; ++v)
-            if (k_.extent(v) == extent && ((taken | bounded_) & bit(v)) == 0 && v != k_.part)
+            if (k_.extent(v) == extent && ((taken | private_) & bit(v)) == 0 && v != k_.part)
                 return v;
         return new_variable(extent);
     }
 
-    variable bounded_variable(std::int64_t usual_count) {
-        const variable v = new_variable(usual_count);
-        bounded_ |= bit(v);
+    /// One that no other loop reuses.
+    variable private_variable(std::int64_t limit, std::int64_t usual_count) {
+        const variable v = new_variable(limit, usual_count);
+        private_ |= bit(v);
         return v;
     }
 
@@ -499,8 +668,12 @@ private:
         return at;
     }
 
+    /// What varies from step to step cannot be stored, so its whole loop is in the way.
     value_id blocked(const node& n, std::string_view why) {
-        out_.obstacles.push_back({&n, why});
+        const node* whole = &n;
+        for (auto c = open_.rbegin(); whole->symbolic; ++c)
+            whole = (*c)->source;
+        out_.obstacles.push_back({whole, why});
         return constant(0, n.type);
     }
 
@@ -523,27 +696,41 @@ private:
     const substitutions& known_;
     const lowering_rules& rules_;
     small_vector<const node*> roots_;
-    std::unordered_map<const node*, std::vector<std::pair<point, value_id>>> instances_;
+    struct instance {
+        point at;
+        variable within; ///< the step of the innermost repeat that it depends on
+        value_id id;
+    };
+    std::unordered_map<const node*, std::vector<instance>> instances_;
+    std::vector<carrier*> open_; ///< from the outermost
+    std::vector<carrier> closed_;
+    point output_at_;
+    unsigned read_forwards_ = 0;
+    unsigned read_backwards_ = 0;
     std::vector<const node*> first_seen_;
     std::vector<const node*> spelling_out_; ///< short reductions, from the outermost
     std::vector<std::pair<dims, point>>
         elements_at_; ///< the shape and the index of the elements of each loop
     std::size_t visits_ = 0;
-    variable_set bounded_ = 0;
+    variable_set private_ = 0;
     bool chained_ = false;
 };
 
 lowering lower(std::span<const write> writes, scatter_method method, const lowering_rules& rules,
-               unsigned spelled_out) {
+               walk& axes) {
     lowering out;
     lowerer worker(out, rules);
     try {
-        worker.run(writes, method, spelled_out);
+        worker.run(writes, method, axes);
     } catch (const over_budget&) {
         if (const node* repeated = worker.most_repeated(); repeated != nullptr && out.obstacles.empty())
             out.obstacles.push_back({repeated, "it is read at too many different indices"});
         out.too_large = out.obstacles.empty();
         return out;
+    }
+    if (worker.better_backwards() != 0 && axes.backwards == 0 && !writes[0].updates_only) {
+        axes.backwards = worker.better_backwards();
+        return lower(writes, method, rules, axes);
     }
     if (out.obstacles.empty())
         out.obstacles = place_loops(out.result);
@@ -566,6 +753,13 @@ const node& substitutions::resolve(const node& n) const {
     return found == map_.end() ? earlier : resolve(*found->second.replacement.get());
 }
 
+std::vector<const node*> values_of(std::span<const write> writes) {
+    std::vector<const node*> values;
+    for (const write& w : writes)
+        values.push_back(w.value.get());
+    return values;
+}
+
 term load_of(const destination& from, const term& like) {
     return make_node(prim::load{from.buffer, from.offset, from.strides}, like.type(), like.shape());
 }
@@ -576,11 +770,12 @@ dims domain_of(const write& w) {
 }
 
 lowering lower(std::span<const write> writes, scatter_method method, const lowering_rules& rules) {
-    lowering plain = lower(writes, method, rules, 0);
+    walk axes;
+    lowering plain = lower(writes, method, rules, axes);
     if (!plain.obstacles.empty() || plain.too_large || writes[0].updates_only || writes.back().in_pass)
         return plain;
-    const unsigned axes = short_axes(plain.result, domain_of(writes[0]), rules.profile);
-    if (axes == 0)
+    axes.spelled_out = short_axes(plain.result, domain_of(writes[0]), rules.profile);
+    if (axes.spelled_out == 0)
         return plain;
     lowering spelled_out = lower(writes, method, rules, axes);
     return spelled_out.obstacles.empty() && !spelled_out.too_large ? std::move(spelled_out)

@@ -42,6 +42,8 @@ struct write {
     bool in_pass = false;
 };
 
+std::vector<const node*> values_of(std::span<const write> writes);
+
 /// A node that has to be stored before the kernel can be built.
 struct obstacle {
     const node* what;

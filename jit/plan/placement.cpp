@@ -20,7 +20,7 @@ public:
             if (k.values[id].code == opcode::load)
                 largest_read_ = std::max(largest_read_, k.points(k.values[id].depends));
         for (const loop& l : k.loops)
-            bounded_ |= l.count ? set_of(l.variables) : 0;
+            bounded_ |= l.count || l.source->symbolic ? set_of(l.variables) : 0;
     }
 
     std::vector<obstacle> run() {
@@ -79,7 +79,11 @@ private:
             const bool runs_along_row = own != 0 && (own & ~output_) == 0 && fills_output;
             const bool ends_kernel = context_of(*l) == output_ && !l->how.is_scan() &&
                                      (trips(*l) > trivial_trips || l->how.chunk != 0);
-            const int rank = ends_kernel ? 1 : !runs_along_row ? 0 : l->how.is_scan() ? 3 : 2;
+            const int rank = l->is_repeat()     ? 0
+                             : ends_kernel      ? 1
+                             : !runs_along_row  ? 0
+                             : l->how.is_scan() ? 3
+                                                : 2;
             return std::pair(rank, trips(*l));
         };
         const auto best = std::ranges::max_element(top, {}, priority);
@@ -95,6 +99,8 @@ private:
     void place(const loop& l, variable_set bound, bool in_stores) {
         if (!visited_.emplace(l.self, bound, in_stores).second)
             return;
+        if (l.is_repeat())
+            return place_repeat(l, bound);
         const variable_set own = set_of(l.variables);
         const variable_set context = context_of(l);
         const variable_set rows = set_of(k_.outer);
@@ -119,6 +125,36 @@ private:
             place(*below, bound | own, in_stores && l.how.is_scan() && own != 0);
         if (list != nullptr && std::ranges::count(*list, l.self) == 0)
             list->push_back(l.self);
+    }
+
+    /// A repeat runs in one thread, and so does every loop in its body.
+    void place_repeat(const loop& l, variable_set bound) {
+        const variable_set context = context_of(l);
+        if ((set_of(k_.outer) & ~context & ~bit(k_.part)) != 0 || (context & bounded_) != 0 || is_repeated(l))
+            return refuse(l, "it is a loop whose results are each used several times");
+        if (!nests_in_steps(l, bound))
+            refuse(l, "it is a loop whose steps each need the whole device");
+    }
+
+    /// Whether each thread can run the loops under `l` by itself.
+    bool nests_in_steps(const loop& l, variable_set bound) {
+        constexpr double many_points = 4096;
+        variable_set steps = 0;
+        for (const loop& each : k_.loops)
+            steps |= each.is_repeat() ? set_of(each.variables) : 0;
+        for (const loop* below : loops_under(k_.values[l.self].operands)) {
+            if (!below->source->symbolic) {
+                place(*below, bound, false);
+                continue;
+            }
+            const double results = k_.points(context_of(*below) & ~steps);
+            const bool is_shared = results < k_.points((bound | context_of(l)) & ~steps & ~bit(k_.part));
+            const bool is_long = !below->count && trips(*below) > (is_shared ? trivial_trips : short_trips);
+            if ((below->how.is_scan() && !below->variables.empty()) ||
+                (is_long && (is_shared || results < many_points)) || !nests_in_steps(*below, bound))
+                return false;
+        }
+        return true;
     }
 
     [[nodiscard]] bool is_repeated(const loop& l) const {

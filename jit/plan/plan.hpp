@@ -69,6 +69,19 @@ struct adoption {
     std::int64_t temporary;
 };
 
+/// Launches that run again and again, as the steps of a loop.
+struct repetition {
+    std::size_t first = 0; ///< in plan::launches
+    std::size_t end = 0;
+    /// A scalar or a number. The step rises from 0, by `stride`, while it is less.
+    std::optional<kernel_argument> count{};
+    std::int64_t stride = 1;
+    std::int64_t step_slot = 0;        ///< the scalar that holds the step, past the statement's own
+    std::vector<adoption> exchanges{}; ///< of temporaries, after each step
+    /// A temporary in which each step leaves whether the loop was still going. Later steps change nothing.
+    std::optional<std::int64_t> flag{};
+};
+
 struct plan {
     std::size_t signature_hash = 0;
     /// The first has the generated kernels, if any. Each of the others is a sort's.
@@ -77,6 +90,7 @@ struct plan {
     std::vector<intermediate> intermediates;
     std::vector<temporary> temporaries;
     std::vector<adoption> adoptions;
+    std::vector<repetition> repetitions; ///< in order, each before those within it
     bool checks_indices = false;
 };
 

@@ -10,6 +10,7 @@
 #include "plan/cuts.hpp"
 #include "plan/riders.hpp"
 #include "plan/scatters.hpp"
+#include "plan/series.hpp"
 #include "plan/sharing.hpp"
 #include "plan/storing.hpp"
 #include "schedule/cost.hpp"
@@ -18,6 +19,8 @@
 
 #include <algorithm>
 #include <deque>
+#include <map>
+#include <unordered_set>
 
 namespace fusel::detail {
 namespace {
@@ -79,24 +82,37 @@ struct write_queue {
     std::deque<write_group> groups; ///< that wait
 };
 
+/// What the planners of a statement and of the steps of its loops have in common.
+struct workshop {
+    const device_profile& profile;
+    math_mode math;
+    const std::set<std::int64_t>& moving;
+    assembler out;
+    std::vector<kernel_graph>& graphs;
+    std::int64_t scalars; ///< the statement's, and then one for the step of each loop
+};
+
 class planner {
 public:
-    planner(const statement& s, const outline& settled, const device_profile& profile,
-            std::vector<kernel_graph>& graphs)
-        : profile_(profile), graphs_(graphs), out_(s.buffers, s.math, profile),
-          rules_{known_, profile, s.math, s.moving}, sums_(roots_of(s, settled), known_) {
-        write_group writes;
-        for (const auto& [value, target] : s.outputs)
-            writes.push_back({value, target});
+    planner(workshop& shop, std::span<const node* const> roots, const substitutions* earlier = nullptr)
+        : shop_(shop), profile_(shop.profile), graphs_(shop.graphs), out_(shop.out), known_(earlier),
+          rules_{known_, shop.profile, shop.math, shop.moving}, sums_(roots, known_) {}
+
+    void run(write_group writes, const outline& settled, const std::optional<write>& first = {}) {
         // A buffer that another write goes to, or the updates of a scatter, must stay the same one.
-        std::vector<int> writers(s.buffers);
+        std::map<std::int64_t, int> writers;
         for (const write& w : writes)
             ++writers[w.target.buffer];
         for (write& w : writes)
             if (writers[w.target.buffer] > 1 || w.value.get()->as<prim::scatter>() != nullptr)
                 w.target.replaceable = 0;
-        const auto write_whole = [this](const write_group& group) { write_within_budget(group); };
-        call_planner{out_, known_, profile, &graphs, write_whole}.plan_calls(writes);
+        plan_wholes(writes);
+        if (first) {
+            const node& n = known_.resolve(*first->value.get());
+            sums_.note_stored(n);
+            write_within_budget({*first});
+            known_.replace(n, load_of(first->target, first->value));
+        }
         for (const node* n : settled.stored) {
             keep_within_budget({n});
             store({{n, "computing it once is quicker than computing it in each kernel that reads it"}});
@@ -106,12 +122,56 @@ public:
         else if (settled.sliced)
             store_in_slabs(*settled.sliced);
         if (!settled.slices_outputs)
-            write_whole(writes);
+            write_within_budget(writes);
     }
 
-    plan finish() { return out_.finish(); }
-
 private:
+    /// Calls, and loops of launches, fuse with nothing. They come before all that reads them.
+    void plan_wholes(write_group& writes) {
+        const call_planner calls{out_, known_, profile_, &graphs_,
+                                 [this](const write_group& group) { write_within_budget(group); }};
+        const std::vector<const node*> all = cone_of(values_of(writes), known_);
+        std::unordered_set<const node*> settled;
+        for (const node* n : all) {
+            if (n->symbolic || &known_.resolve(*n) != n || settled.contains(n))
+                continue;
+            if (n->as<prim::call>() != nullptr)
+                calls.plan_call(*n, all, writes);
+            if (n->as<prim::repeat>() == nullptr)
+                continue;
+            std::vector<const node*> states;
+            std::ranges::copy_if(all, std::back_inserter(states), [&](const node* other) {
+                return same_loop(*n, *other) && element_count(other->shape) != 0;
+            });
+            settled.insert(states.begin(), states.end());
+            if (!fits_registers(states))
+                plan_series(states);
+        }
+    }
+
+    bool fits_registers(const std::vector<const node*>& states) {
+        for (const term& input : states.empty() ? term_list{} : states[0]->inputs)
+            keep_within_budget({input.get()});
+        for (;;) {
+            const std::vector<obstacle> found = obstacles_to_registers(states, rules_);
+            const auto is_own = [&](const obstacle& o) { return same_loop(*o.what, *states[0]); };
+            if (found.empty() || std::ranges::any_of(found, is_own))
+                return found.empty();
+            store(found);
+        }
+    }
+
+    void plan_series(const std::vector<const node*>& states) {
+        store(worth_hoisting(loop_of(*states[0]), known_, profile_));
+        launch_series loop = series_of(states, shop_.scalars++, known_, out_);
+        write_within_budget(loop.start);
+        const assembler::mark from = out_.position();
+        planner(shop_, values_of(loop.step), &known_).run(loop.step, {}, loop.test);
+        out_.add_repetition(std::move(loop.how), from);
+        for (std::size_t i = 0; i < states.size(); ++i)
+            known_.replace(*states[i], loop.results[i]);
+    }
+
     /// To the targets of `writes`, one for each node.
     void write_slabs(const slabs& cut, write_group writes) {
         for (auto piece = cut.pieces.begin(); piece != cut.pieces.end();) {
@@ -141,10 +201,7 @@ private:
     }
 
     void write_within_budget(const write_group& writes) {
-        std::vector<const node*> roots;
-        for (const write& w : writes)
-            roots.push_back(w.value.get());
-        keep_within_budget(roots);
+        keep_within_budget(values_of(writes));
         write_all(writes);
     }
 
@@ -507,9 +564,10 @@ private:
         store(first);
     }
 
+    workshop& shop_;
     const device_profile& profile_;
     std::vector<kernel_graph>& graphs_;
-    assembler out_;
+    assembler& out_;
     substitutions known_;
     lowering_rules rules_;
     shared_sums sums_;
@@ -520,7 +578,15 @@ private:
 
 draft plan_kernels(const statement& s, const outline& settled, const device_profile& profile) {
     draft made;
-    made.result = planner(s, settled, profile, made.graphs).finish();
+    workshop shop{profile, s.math, s.moving, {s.buffers, s.math, profile}, made.graphs, 0};
+    for (const term& t : s.nodes)
+        if (const auto* argument = t.get()->as<prim::argument>())
+            shop.scalars = std::max(shop.scalars, argument->slot + 1);
+    write_group writes;
+    for (const auto& [value, target] : s.outputs)
+        writes.push_back({value, target});
+    planner(shop, roots_of(s, settled)).run(std::move(writes), settled);
+    made.result = shop.out.finish();
     return made;
 }
 

@@ -1,5 +1,6 @@
 #include "plan/sharing.hpp"
 
+#include "ir/repeat.hpp"
 #include "plan/cuts.hpp"
 #include "plan/storing.hpp"
 
@@ -22,6 +23,11 @@ void shared_sums::note_stored(const node& n, std::span<const node* const> origin
 
 std::vector<obstacle> shared_sums::with_siblings(std::vector<obstacle> obstacles) const {
     for (const auto& [what, why] : std::vector(obstacles)) {
+        if (what->as<prim::repeat>() != nullptr && readers_.contains(what) && &known_.resolve(*what) == what)
+            for (const node* other : readers_.at(&what->input(0)))
+                if (other != nullptr && other != what && same_loop(*other, *what) &&
+                    &known_.resolve(*other) == other && !stored_.contains(other))
+                    obstacles.push_back({other, why});
         const auto* how = what->as<prim::accumulate>();
         if (how == nullptr || how->states == 1 || !readers_.contains(what) || &known_.resolve(*what) != what)
             continue;
@@ -40,8 +46,8 @@ std::vector<obstacle> shared_sums::needed_elsewhere(std::span<const write> write
                                                     const device_profile& profile) const {
     // One that is too large to store runs in a single thread wherever it is needed, always in the same order.
     const auto rounds = [&](const loop& l) {
-        return !l.variables.empty() && depends_on_grouping(*l.source) && !stored_.contains(l.source) &&
-               may_store(*l.source, profile);
+        return !l.variables.empty() && !l.source->symbolic && depends_on_grouping(*l.source) &&
+               !stored_.contains(l.source) && may_store(*l.source, profile);
     };
     if (std::ranges::none_of(k.loops, rounds))
         return {};

@@ -37,6 +37,8 @@ bool is_short_reduction(const node& accumulation, const device_profile& profile)
     if (how.is_scan() || how.chunk != 0 || how.usual_count != 0)
         return false;
     const std::int64_t trips = element_count(shape) / element_count(accumulation.shape);
+    if (accumulation.symbolic && trips <= short_extent) // the states that it reads can then stay in registers
+        return true;
     // The extents of a small statement are kept out of its source.
     if (element_count(shape) < profile.large_work)
         return trips == 1;

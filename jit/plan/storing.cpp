@@ -103,7 +103,7 @@ private:
             return root == &n;
         };
         const auto* accumulation = n.as<prim::accumulate>();
-        return may_store(n, profile_) && std::ranges::none_of(writes_, is_root) &&
+        return !n.symbolic && may_store(n, profile_) && std::ranges::none_of(writes_, is_root) &&
                (accumulation == nullptr || (accumulation->chunk == 0 && !accumulation->reproducible));
     }
 
@@ -163,6 +163,11 @@ private:
             const bool is_term =
                 k_.passes.size() > 2 && !k_.stores_inside && std::ranges::count(k_.passes, l.self) != 0;
             if (is_term && l.self != std::ranges::min(k_.passes))
+                continue;
+            // The steps of a repeat are not known, so it leaves only if each walk over a row would run it.
+            const auto allows = [this](const node* n) { return is_allowed(*n); };
+            if (l.is_repeat() && (k_.rounds().size() + (k_.stores_inside ? 1 : 0) < 2 ||
+                                  !std::ranges::all_of(l.states, allows)))
                 continue;
             candidate whole{l.states, why, spent_under({l.self})};
             if (is_term)

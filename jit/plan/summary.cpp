@@ -43,7 +43,15 @@ std::string intermediate_name(std::size_t index) {
 }
 
 std::string summarize_launch_count(const plan& p) {
-    return fmt::format("Plan: {} launch{}", p.launches.size(), p.launches.size() == 1 ? "" : "es");
+    std::string text =
+        fmt::format("Plan: {} launch{}", p.launches.size(), p.launches.size() == 1 ? "" : "es");
+    for (const repetition& loop : p.repetitions)
+        text += fmt::format(", a loop of {}{}",
+                            loop.end == loop.first + 1
+                                ? fmt::format("launch {}", loop.end)
+                                : fmt::format("launches {} to {}", loop.first + 1, loop.end),
+                            loop.flag ? " with a test" : "");
+    return text;
 }
 
 std::string summarize_keys(const plan& p) {

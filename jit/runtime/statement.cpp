@@ -105,7 +105,11 @@ public:
             if (element_count(value.shape()) == 0)
                 continue;
             if (value.get()->symbolic)
-                fail<error>("an argument of the op of a reduce, fold or scan has no value outside that op");
+                throw error(
+                    value.get()->depends_on(0)
+                        ? "an argument of the op of a reduce, fold or scan has no value outside that op"
+                        : "the state or the step of a loop has no value on the host, so a body cannot assign "
+                          "it to an array or read it; keep it in an expr");
             const region& target = reshaped_[i] ? *reshaped_[i] : *statement[i].target;
             written_.push_back(target.memory.get());
             if (!is_complex(target.type))

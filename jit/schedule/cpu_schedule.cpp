@@ -27,6 +27,7 @@ public:
     void run() {
         choose_lanes();
         choose_tiles();
+        interleave_repeats();
         stage_transposed_loads();
         stream_stores();
         // A long kernel is not worth a second copy for the sake of other extents.
@@ -39,7 +40,8 @@ public:
         for (const step::tile& each : tiles_)
             s_.add(each);
         prefetch_streams();
-        consider_interior(k_, s_, lanes_.over, 0, facts_.profile);
+        if (!s_.has<step::interleave>())
+            consider_interior(k_, s_, lanes_.over, 0, facts_.profile);
         consider_splitting();
     }
 
@@ -111,6 +113,32 @@ private:
             tiles_[0].size = std::min<std::int64_t>(tiles_[0].size, 64);
         tiles_.push_back({order[1], std::clamp<std::int64_t>(units / tiles_[0].size, 1, k_.extent(order[1])),
                           step::tile::by::trips});
+    }
+
+    // One unit keeps two operations in flight, and a core has room for eight. Units that end at different
+    // steps wait for one another, which takes back some of the gain.
+    void interleave_repeats() {
+        if (tiles_.empty() || tiles_[0].over != lanes_.over || lanes_.width == 1 || !k_.inner.empty() ||
+            k_.stores[0].scatters || !std::ranges::any_of(k_.loops, &loop::is_repeat) || facts_.looks_up())
+            return;
+        constexpr std::int64_t most_values = 160;
+        constexpr std::int64_t most_states = 12;
+        std::int64_t units = std::min<std::int64_t>(4, k_.extent(lanes_.over) / lanes_.width);
+        for (const loop& l : k_.loops) {
+            const auto is_in_step = [&](value_id id) {
+                return k_.values[id].code == opcode::elementwise &&
+                       (k_.values[id].depends & set_of(l.variables)) != 0;
+            };
+            const auto values = std::ranges::count_if(k_.cone({l.self}), is_in_step);
+            const bool waits = l.condition || (l.count && k_.values[*l.count].depends != 0);
+            units = std::min<std::int64_t>({units, most_values / (values + 1),
+                                            most_states / std::max<std::int64_t>(std::ssize(l.carried), 1),
+                                            waits ? 2 : 4});
+        }
+        if (units < 2)
+            return;
+        tiles_[0].size = round_up(tiles_[0].size, units);
+        s_.add(step::interleave{static_cast<int>(units)});
     }
 
     // Lanes that each read another row would evict one another's cache lines, whenever the stride is a power
@@ -233,8 +261,9 @@ void prefetch_rows(kernel& k, const survey& facts, schedule& s) {
             continue;
         const auto is_picked = [&](const affine::summand& term) { return k.comes_from_data(term.atom); };
         const auto needs_loop = [&](const affine::summand& term) {
-            return std::ranges::any_of(k.cone({term.atom}),
-                                       [&](value_id id) { return k.values[id].code == opcode::loop; });
+            return std::ranges::any_of(k.cone({term.atom}), [&](value_id id) {
+                return k.values[id].code == opcode::loop || k.values[id].code == opcode::carried;
+            });
         };
         const auto along = std::ranges::find_if(s.order, [&](variable v) { return (picking & bit(v)) != 0; });
         if (along == s.order.end() || std::ranges::none_of(a.flow.terms, is_picked) ||

@@ -21,6 +21,9 @@ struct describer {
                            s.end == step::vectorise::ending::realigned ? ", rows realigned" : "");
     }
     std::string operator()(const step::unroll& s) const { return fmt::format("unrolled {} times", s.factor); }
+    std::string operator()(const step::interleave& s) const {
+        return fmt::format("{} units at once", s.units);
+    }
     std::string operator()(const step::tile& s) const {
         return fmt::format("{} of {}", s.walked == step::tile::by::strip ? "strips" : "tiles", s.size);
     }

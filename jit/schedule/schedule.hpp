@@ -44,6 +44,12 @@ struct unroll {
     int factor;
 };
 
+/// A thread runs the repeats of this many units in one loop, since the operations of each wait for one
+/// another.
+struct interleave {
+    int units;
+};
+
 /// A work-group takes `size` units of an outer variable. Tiles are listed from the fastest.
 struct tile {
     enum class by : std::uint8_t {
@@ -154,8 +160,8 @@ struct split {
 
 struct schedule {
     using any_step =
-        std::variant<step::vectorise, step::unroll, step::tile, step::share, step::hold, step::pipeline,
-                     step::stage, step::separate_interior, step::specialise, step::prefetch,
+        std::variant<step::vectorise, step::unroll, step::interleave, step::tile, step::share, step::hold,
+                     step::pipeline, step::stage, step::separate_interior, step::specialise, step::prefetch,
                      step::stream_loads, step::stream_stores, step::exchange, step::alternate,
                      step::reciprocal_roots, step::privatise, step::multiply, step::split>;
 

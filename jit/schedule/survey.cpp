@@ -68,7 +68,7 @@ bool survey::prefers_along(std::int64_t shortest) const {
     const std::int64_t across = k.extent(best_outer);
     if (k.extent(best_inner) < shortest)
         return across < k.extent(best_inner);
-    if (streams.empty())
+    if (streams.empty() || std::ranges::any_of(k.loops, &loop::is_repeat))
         return across < 16 * shortest;
     return cost_along(streams, best_inner) <= cost_along(streams, best_outer);
 }
@@ -107,6 +107,8 @@ bool survey::scatters_along(variable v) const {
 
 bool survey::is_ragged(variable v) const {
     return std::ranges::any_of(k.loops, [&](const loop& l) {
+        if (l.is_repeat()) // a GPU's threads are lanes already, and a CPU has no other way to use its vectors
+            return profile.gpu && (k.values[l.self].depends & bit(v)) != 0;
         return l.count && ((k.values[*l.count].depends | set_of(l.variables)) & bit(v)) != 0;
     });
 }

@@ -2,6 +2,7 @@
 
 #include "front/syntax.hpp"
 #include "ir/fault.hpp"
+#include "ir/repeat.hpp"
 
 #include <algorithm>
 #include <optional>
@@ -28,7 +29,8 @@ bool is_select(const node& n) {
 }
 
 bool reports(const node& n) {
-    return n.as<prim::bound>() != nullptr && n.as<prim::bound>()->reports;
+    return n.as<prim::report>() != nullptr ||
+           (n.as<prim::bound>() != nullptr && n.as<prim::bound>()->reports);
 }
 
 finding choose(const term& condition, const std::optional<finding>& a, const std::optional<finding>& b) {
@@ -93,7 +95,42 @@ finding reduced_like(const node& n, const finding& found, const term_list& input
     return {results[0], results[1]};
 }
 
-rewritten silenced(const node& n, const rewritten& indices) {
+/// Two more states keep the first finding of each element. That takes states which all have its shape.
+std::optional<rewritten> carried_out(const node& n, std::span<const rewritten> inputs) {
+    loop_parts loop = loop_of(n);
+    const std::size_t states = loop.start.size();
+    std::optional<finding> at_start = inputs[0].found;
+    std::optional<finding> in_step;
+    for (std::size_t i = 0; i < states; ++i) {
+        if (loop.shape_of(i) != n.shape)
+            return std::nullopt;
+        at_start = either(at_start, inputs[1 + i].found);
+        in_step = either(in_step, inputs[1 + states + i].found);
+    }
+    loop.count = inputs[0].value;
+    for (std::size_t i = 0; i < states; ++i) {
+        loop.start[i] = inputs[1 + i].value;
+        loop.next[i] = inputs[1 + states + i].value;
+    }
+    if (loop.condition)
+        loop.condition = recorded(inputs.back());
+    const std::size_t own = n.as<prim::repeat>()->component;
+    if (!in_step)
+        return rewritten{make_repeat(loop)[own], at_start};
+    const finding so_far{state_placeholder(loop.level, states, dtype::i64, n.shape),
+                         state_placeholder(loop.level, states + 1, dtype::i64, n.shape)};
+    const finding first = choose(literal_of(0, dtype::i64) < so_far.mark, so_far, in_step);
+    loop.start.insert(loop.start.end(), 2, literal_of(0, dtype::i64));
+    loop.next.insert(loop.next.end(), {first.mark, first.index});
+    const std::vector<term> last = make_repeat(loop);
+    return rewritten{last[own], either(at_start, finding{last[states], last[states + 1]})};
+}
+
+rewritten silenced(const node& n, std::span<const rewritten> inputs) {
+    const rewritten& indices = inputs[0];
+    if (n.as<prim::report>() != nullptr)
+        return {indices.value,
+                either(indices.found, finding{inputs[1].value + literal_of(1, dtype::i64), inputs[2].value})};
     prim::bound quiet = *n.as<prim::bound>();
     quiet.reports = false;
     const term positions = make_node(quiet, n.type, n.shape, {indices.value});
@@ -107,13 +144,16 @@ rewritten silenced(const node& n, const rewritten& indices) {
 /// `n` over its rewritten inputs. What cannot pass a finding on records it.
 rewritten rewrite(const node& n, std::span<const rewritten> inputs, bool in_branch) {
     if (reports(n) && in_branch)
-        return silenced(n, inputs[0]);
+        return silenced(n, inputs);
+    const bool repeats = n.as<prim::repeat>() != nullptr;
+    if (const std::optional<rewritten> whole = repeats && in_branch ? carried_out(n, inputs) : std::nullopt)
+        return *whole;
     const auto* accumulation = n.as<prim::accumulate>();
     std::size_t passed = in_branch || is_select(n) ? inputs.size() : 0;
     const auto* scatter = n.as<prim::scatter>();
     const bool joins = in_branch && scatter != nullptr && scatter->how == update::replace &&
                        scatter->unique && !inputs[1].found;
-    if ((scatter != nullptr && !joins) || n.as<prim::call>() != nullptr || accumulation != nullptr)
+    if ((scatter != nullptr && !joins) || n.as<prim::call>() != nullptr || repeats || accumulation != nullptr)
         passed = in_branch && accumulation != nullptr && !accumulation->is_scan() && accumulation->chunk == 0
                      ? accumulation->elements
                      : 0;

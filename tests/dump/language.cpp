@@ -56,6 +56,12 @@ TEST_CASE("text gives the cache keys of the same statement in C++") {
     CHECK_AS_WRITTEN(fold(j, 0.5f, [](auto s, auto v) { return s * 2 + v; }));
     CHECK_AS_WRITTEN(scan(
         a, 0, [](auto s, auto v) { return maximum(s, v); }, 1, scan_mode::exclusive));
+    CHECK_AS_WRITTEN(running_fold(
+        j, 0.5f, [](auto s, auto v) { return s * 2 + v; }, 1));
+    CHECK_AS_WRITTEN(iterate(a, 9, [](auto s, auto step) { return roll(s, 1) + step; }));
+    CHECK_AS_WRITTEN(iterate_while(
+        a, 9, [](auto s) { return s < 5; }, [](auto s) { return s * 2; }));
+    CHECK_AS_WRITTEN(fold_range(0, j, 0, [](auto s, auto k) { return s + k; }));
 #undef CHECK_AS_WRITTEN
 
     const snippet<float(float, float)> smooth("smooth", {"x", "edge"}, "return smoothstep(0, edge, x);");

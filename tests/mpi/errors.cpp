@@ -93,6 +93,8 @@ TEST_CASE("what is not supported throws, and changes nothing") {
     fl::array<int> whole = fl::from_host(m.host, {10, 4});
     CHECK_REFUSED(fl::error, fl::eval(fl::cumsum(a, 0)), "scan or a fold along the split axis");
     CHECK_REFUSED(fl::error, fl::eval(fl::fold(a, 0, first, 0)), "scan or a fold along the split axis");
+    CHECK_REFUSED(fl::error, fl::eval(fl::iterate(0, 2, [&](auto s) { return s + fl::sum(a * s); })),
+                  "iterate");
     CHECK_REFUSED(fl::error, fl::eval(fl::reduce(fl::transpose(a), 0, first)), "may not commute");
     CHECK_REFUSED(fl::error, fl::eval(fl::take(a, indices, 0)), "indexing the split axis");
     CHECK_REFUSED(fl::error, a = fl::put(a, indices, 1), "put");

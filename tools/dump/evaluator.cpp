@@ -104,7 +104,8 @@ object evaluator::build(const syntax& s) {
         const term operand = arrays_.operand((*this)(s.parts[0]));
         return {calculate(s.operation, operand, operand, s.head)};
     }
-    case lambda: throw mistake(s.head, "a lambda can only be the op of reduce, fold or scan");
+    case lambda:
+        throw mistake(s.head, "a lambda can only be the op of reduce, fold or scan, or part of a loop");
     default:
         throw mistake(s.where, "name=value can only be an argument of a function", "to compare, write ==");
     }
@@ -236,14 +237,20 @@ user_op evaluator::op_from(const syntax& lambda) {
                           {{{}, {}, {state.is, lambda.where}}, {{}, {}, {element.is, lambda.where}}},
                           lambda.head);
         };
-    if (lambda.parts.size() != 3)
-        throw mistake(lambda.where, "an op takes two arguments: the state and an element",
-                      "several states or elements come as a list: s[0], s[1]");
     return [this, &lambda](const object& state, const object& element) {
+        const bool is_of_loop = element.is_none() || element.is_optional;
+        const std::size_t taken = lambda.parts.size() - 1;
+        if (taken > (element.is_none() ? 1 : 2) || (taken == 1 && !is_of_loop))
+            throw mistake(lambda.where,
+                          element.is_none() ? "a condition takes one argument: the state"
+                          : is_of_loop      ? "a body takes the state, and perhaps the step"
+                                            : "an op takes two arguments: the state and an element",
+                          "several states or elements come as a list: s[0], s[1]");
         evaluator inner = *this;
         inner.define(lambda.parts[0].text, state);
-        inner.define(lambda.parts[1].text, element);
-        return inner(lambda.parts[2]);
+        if (taken == 2)
+            inner.define(lambda.parts[1].text, element);
+        return inner(lambda.parts.back());
     };
 }
 

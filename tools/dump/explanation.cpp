@@ -59,7 +59,14 @@ struct labeller {
     }
     std::string operator()(const prim::unset&) const { return "unset"; }
     std::string operator()(const prim::placeholder& is) const {
-        return fmt::format("op argument {}", is.position);
+        return is.level == 0      ? fmt::format("op argument {}", is.position)
+               : is.position >= 0 ? fmt::format("state {} of loop {}", is.position, is.level)
+                                  : fmt::format("step of loop {}", is.level);
+    }
+    std::string operator()(const prim::repeat& is) const {
+        return fmt::format("loop {}{}{}{}", is.level, is.conditional ? " with a condition" : "",
+                           is.stride != 0 ? fmt::format(", {} steps at a time", is.stride) : "",
+                           is.states > 1 ? fmt::format(", state {}", is.component) : "");
     }
     std::string operator()(const prim::elementwise& is) const { return std::string(name_of(is.operation)); }
     std::string operator()(const prim::reshape&) const { return "reshape"; }

@@ -304,6 +304,10 @@ std::vector<function> make_functions() {
         {"reduce(a, init, op, axis=None, keepdims=False)", build_reduce},
         {"fold(a, init, op, axis=None, keepdims=False)", build_fold},
         {"scan(a, init, op, axis=None, mode=inclusive)", build_scan},
+        {"running_fold(a, init, op, axis=None)", build_running_fold},
+        {"iterate(state, steps, body)", build_iterate},
+        {"iterate_while(state, max_steps, condition, body)", build_iterate},
+        {"fold_range(begin, end, init, body)", build_fold_range},
 
         {"set_fast_math(on)", [](args c) { set_fast_math(c["on"].flag()); return object{}; }},
         {"set_strict_math(on)", [](args c) { set_strict_math(c["on"].flag()); return object{}; }},

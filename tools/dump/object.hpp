@@ -19,7 +19,7 @@ struct object;
 using objects = std::vector<object>;
 
 struct none {};
-/// The op of a reduce, a fold or a scan.
+/// The op of a reduce, a fold or a scan, or the body of a loop. A condition gets None for an element.
 using user_op = std::function<object(const object& state, const object& element)>;
 
 struct object {
@@ -27,8 +27,9 @@ struct object {
     /// string is quoted text, or the name of a type or an option.
     std::variant<none, term, region, objects, std::string, slice, ellipsis_t, user_op> is;
     std::string_view where{};
-    bool is_quoted = false; ///< of a string
-    bool is_tuple = false;  ///< of a list
+    bool is_quoted = false;   ///< of a string
+    bool is_tuple = false;    ///< of a list
+    bool is_optional = false; ///< of the step of a loop, which a body need not take
 
     template <class T>
     [[nodiscard]] const T* as() const {

@@ -1,5 +1,7 @@
 #include "user_ops.hpp"
 
+#include <fusel/detail/traced_loop.hpp>
+
 #include <fmt/core.h>
 
 namespace fusel::detail::tool {
@@ -11,6 +13,12 @@ dtype cpp_common_type(dtype a, dtype b) {
     return a == b ? a : promote(widened(a), widened(b)).type;
 }
 
+const user_op& lambda_of(const call& c, const std::string& name) {
+    if (c[name].as<user_op>() == nullptr)
+        c[name].refuse(name == "op" ? "an op" : "a lambda", "write one as lambda s, v: s + v");
+    return *c[name].as<user_op>();
+}
+
 struct tracing {
     std::vector<term> elements;
     traced_op operation;
@@ -20,8 +28,7 @@ struct tracing {
         for (const object& element : c["a"].items())
             if (element.is_number())
                 element.refuse("an array");
-        if (c["op"].as<user_op>() == nullptr)
-            c["op"].refuse("an op", "write one as lambda s, v: s + v");
+        const user_op& step = lambda_of(c, "op");
         std::vector<term>& start = operation.start;
         if (as_tree && start.size() != elements.size())
             throw mistake(c["init"].where,
@@ -39,7 +46,7 @@ struct tracing {
         for (std::size_t i = 0; i < elements.size(); ++i)
             next.push_back(operation.add_argument((as_tree ? start : elements)[i].type()));
 
-        const object results = (*c["op"].as<user_op>())(one_or_list(states), one_or_list(next));
+        const object results = step(one_or_list(states), one_or_list(next));
         if (results.items().size() != start.size())
             throw mistake(c["op"].where,
                           fmt::format("the op must give as many values as init has: {}", start.size()));
@@ -50,6 +57,21 @@ struct tracing {
 
 reduce_options reduce_options_of(const call& c) {
     return {c["axis"].optional_integers(), c["keepdims"].flag()};
+}
+
+object finish_loop(const call& c, const traced_loop& loop) {
+    const object state = one_or_list(loop.states());
+    std::optional<term> condition;
+    if (c.has("condition"))
+        condition = c.arrays.operand(lambda_of(c, "condition")(state, {}));
+    const object results = lambda_of(c, "body")(state, {.is = loop.step(), .is_optional = true});
+    if (results.items().size() != loop.states().size())
+        throw mistake(c["body"].where, fmt::format("the body must give as many values as the state has: {}",
+                                                   loop.states().size()));
+    std::vector<term> next;
+    for (const object& result : results.items())
+        next.push_back(c.arrays.operand(result));
+    return one_or_list(loop.finish(next, condition));
 }
 
 } // namespace
@@ -68,6 +90,21 @@ object build_scan(const call& c) {
     const tracing traced(c, true);
     return one_or_list(scan(traced.elements, traced.operation, c["axis"].optional_integer(),
                             static_cast<scan_mode>(c["mode"].choice({"inclusive", "exclusive"}))));
+}
+
+object build_running_fold(const call& c) {
+    const tracing traced(c, false);
+    return one_or_list(running_fold(traced.elements, traced.operation, c["axis"].optional_integer()));
+}
+
+object build_iterate(const call& c) {
+    const bool stops = c.has("condition");
+    return finish_loop(c, traced_loop(c.operands("state"), c.operand(stops ? "max_steps" : "steps"),
+                                      stops ? "iterate_while" : "iterate"));
+}
+
+object build_fold_range(const call& c) {
+    return finish_loop(c, traced_loop(c.operands("init"), c.operand("begin"), c.operand("end")));
 }
 
 } // namespace fusel::detail::tool

@@ -1,4 +1,4 @@
-// reduce, fold and scan with a lambda, typed and traced as <fusel/fold.hpp> does it.
+// Reductions and loops with a lambda, typed and traced as <fusel/fold.hpp> and <fusel/loops.hpp> do it.
 #pragma once
 
 #include "call.hpp"
@@ -8,5 +8,9 @@ namespace fusel::detail::tool {
 object build_reduce(const call& c);
 object build_fold(const call& c);
 object build_scan(const call& c);
+object build_running_fold(const call& c);
+/// Also iterate_while, if it has a condition.
+object build_iterate(const call& c);
+object build_fold_range(const call& c);
 
 } // namespace fusel::detail::tool
