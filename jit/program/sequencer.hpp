@@ -8,6 +8,9 @@
 
 namespace fusel::detail {
 
+/// Enough for four steps of the longest loop, and few enough that the device soon has work.
+inline constexpr std::size_t most_pending = 4 * longest_period;
+
 /// One run of one plan.
 struct task {
     const planned& what;

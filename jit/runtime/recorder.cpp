@@ -10,8 +10,6 @@
 namespace fusel::detail {
 namespace {
 
-/// Enough for four steps of the longest loop, and few enough that the device soon has work.
-constexpr std::size_t most_pending = 4 * longest_period;
 constexpr std::size_t most_forms = 1024;
 
 bool has_no_other_holder(const std::shared_ptr<storage>& memory) {

@@ -154,6 +154,10 @@ public:
             for (storage* memory : written_)
                 memory->is_lost = false;
         }
+        update_targets();
+    }
+
+    void update_targets() {
         for (std::size_t i = 0; i < statement_.size(); ++i) {
             region& target = *statement_[i].target;
             if (target.memory != nullptr) {
@@ -275,6 +279,13 @@ signature signature_of(std::span<assignment> statement) {
     signature key = prepared_statement(statement).key;
     key.seal();
     return key;
+}
+
+void rehearse(std::span<assignment> statement, const std::function<void(signature&, const bindings&)>& take) {
+    prepared_statement prepared(statement);
+    if (!prepared.bound.buffers.empty())
+        take(prepared.key, prepared.bound);
+    prepared.update_targets();
 }
 
 std::string describe(std::span<assignment> statement) {

@@ -3,6 +3,7 @@
 
 #include "ir/signature.hpp"
 
+#include <functional>
 #include <memory>
 #include <span>
 
@@ -13,6 +14,9 @@ class split_storage;
 
 /// Needs no device.
 signature signature_of(std::span<assignment> statement);
+
+/// Does to the targets what `assign` does, but gives the statement to `take` and not to a device.
+void rehearse(std::span<assignment> statement, const std::function<void(signature&, const bindings&)>& take);
 
 /// A row-major array with no memory and no device, which can be planned with but not run.
 region unallocated(dtype type, const dims& shape);

@@ -10,6 +10,7 @@ add_library(fusel-dump-core STATIC
     explanation.cpp
     functions.cpp
     inputs.cpp
+    interpreter.cpp
     language.cpp
     lexer.cpp
     machine.cpp
@@ -23,9 +24,11 @@ add_library(fusel-dump-core STATIC
     print_json.cpp
     print_text.cpp
     product_functions.cpp
+    rehearsal.cpp
     sorting_functions.cpp
     spellings.cpp
     subscripts.cpp
+    targets.cpp
     user_ops.cpp
     ../bench/timing.cpp)
 target_include_directories(fusel-dump-core PUBLIC . ${PROJECT_SOURCE_DIR}/jit)

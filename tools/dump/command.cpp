@@ -13,32 +13,107 @@
 namespace fusel::detail::tool {
 namespace {
 
-/// A statement that is evaluated as cheaply as it can be: on shapes alone, unless that turns out not to do.
+std::string as_loops(const plan& steps, const std::vector<kernel_graph>& kernels) {
+    std::string text;
+    for (std::size_t i = 0; i < kernels.size(); ++i)
+        if (const loops::function& code = kernels[i].code; !code.body.empty())
+            text += fmt::format("{} in {}", kernel_name(steps, steps.launches[i]), to_string(code));
+    return text;
+}
+
+std::string formatted(const report& r, output_format format, const palette& colours) {
+    switch (format) {
+    case output_format::source: return source_of(r.about.steps);
+    case output_format::loops: return as_loops(r.about.steps, r.about.kernels);
+    case output_format::json: return as_json(r);
+    case output_format::dot: return as_dot(r);
+    default: return as_text(r, colours);
+    }
+}
+
+/// The code of each passage under a comment, for every plan that has code of its own.
+std::string listing(const account& whole, const std::function<std::string(const planned&)>& code_of) {
+    std::string text;
+    for (const section& s : whole.sections)
+        for (const passage& p : s.passages) {
+            text += fmt::format("{}// {}: {}\n", text.empty() ? "" : "\n", to_string(p.lines),
+                                summarize_passage(p));
+            std::set<std::string> shown;
+            for (const passage::variant& each : p.variants)
+                if (shown.insert(program_key(each.what->steps)).second)
+                    text += code_of(*each.what);
+        }
+    return text;
+}
+
+std::string formatted(const program_report& r, output_format format, const palette& colours) {
+    const auto loops_of = [&](const planned& p) {
+        std::vector<kernel_graph> kernels;
+        const plan steps = compile(p.key, r.about.profile, &kernels);
+        return as_loops(steps, kernels);
+    };
+    switch (format) {
+    case output_format::source:
+        return listing(r.about.whole, [](const planned& p) { return source_of(p.steps); });
+    case output_format::loops: return listing(r.about.whole, loops_of);
+    case output_format::json: return as_json(r);
+    default: return as_text(r, colours);
+    }
+}
+
+/// A text that is evaluated as cheaply as it can be: on shapes alone, unless that turns out not to do.
 class inquiry {
 public:
     inquiry(const request& asked, const input_list& defined)
         : asked_(asked), defined_(defined), program_(parse_program(asked.expression, defined.names())) {}
-    inquiry(const inquiry&) = delete;
-    inquiry& operator=(const inquiry&) = delete;
-    ~inquiry() { // the text may have changed them
-        set_strict_math(was_strict_);
-        set_fast_math(was_fast_);
-    }
 
-    report run() {
+    std::string run(const palette& colours) {
         if (!asked_.device.empty())
             chosen_.emplace(open_device(asked_.device));
+        return asked_.as_program || is_program(program_, defined_.defined_names())
+                   ? formatted(of_program(), asked_.format, colours)
+                   : formatted(of_statement(), asked_.format, colours);
+    }
+
+private:
+    [[nodiscard]] std::string planned_for() const {
+        return asked_.profile.empty() ? device_info().name : fmt::format("the {} profile", asked_.profile);
+    }
+    [[nodiscard]] device_profile profile() const {
+        return asked_.profile.empty() ? current_profile() : named_profiles().at(asked_.profile);
+    }
+
+    program_report of_program() {
+        if (asked_.format == output_format::dot)
+            throw mistake({}, "--dot draws one statement, and this is a program",
+                          "--json has all of its plans");
+        try {
+            scope inputs = defined_.define(arrays_);
+            const std::int64_t integer_bound = smallest_extent(inputs);
+            program_report made{planned_for(),
+                                rehearse(asked_.expression, program_, std::move(inputs), arrays_, profile())};
+            const auto with_data = [&] {
+                arrays_ = array_source(integer_bound);
+                return defined_.define(arrays_);
+            };
+            if (asked_.run)
+                made.run = measure(program_, with_data, arrays_);
+            return made;
+        } catch (const needs_data& m) {
+            throw mistake(m.where, "a program is planned from shapes alone, and this needs the elements",
+                          "define its result as an input, and write flush() here");
+        }
+    }
+
+    report of_statement() {
+        const math_mode_keeper kept;
         std::vector<output> outputs = evaluate_statement();
-        const bool for_device = asked_.profile.empty();
-        report made{for_device ? device_info().name : fmt::format("the {} profile", asked_.profile),
-                    {std::move(outputs), inputs_,
-                     for_device ? current_profile() : named_profiles().at(asked_.profile)}};
+        report made{planned_for(), {std::move(outputs), inputs_, profile()}};
         if (asked_.run)
             made.run = measure([&] { return outputs_of(program_, inputs_, arrays_); });
         return made;
     }
 
-private:
     std::vector<output> evaluate_statement() {
         try {
             inputs_ = defined_.define(arrays_);
@@ -60,28 +135,7 @@ private:
     std::optional<device_scope> chosen_;
     array_source arrays_;
     scope inputs_;
-    bool was_strict_ = strict_math();
-    bool was_fast_ = fast_math();
 };
-
-std::string as_loops(const explanation& about) {
-    std::string text;
-    for (std::size_t i = 0; i < about.kernels.size(); ++i)
-        if (const loops::function& code = about.kernels[i].code; !code.body.empty())
-            text +=
-                fmt::format("{} in {}", kernel_name(about.steps, about.steps.launches[i]), to_string(code));
-    return text;
-}
-
-std::string formatted(const report& r, output_format format, const palette& colours) {
-    switch (format) {
-    case output_format::source: return source_of(r.about.steps);
-    case output_format::loops: return as_loops(r.about);
-    case output_format::json: return as_json(r);
-    case output_format::dot: return as_dot(r);
-    default: return as_text(r, colours);
-    }
-}
 
 std::string hint_line(std::string_view hint, const palette& colours) {
     return hint.empty() ? "" : fmt::format("  {} {}\n", colours.heading("hint:"), hint);
@@ -96,7 +150,7 @@ std::string complaint(std::string_view message, const palette& colours) {
 outcome execute(const request& asked, const palette& output_colours, const palette& error_colours) {
     const input_list defined(asked.inputs);
     try {
-        return {success, formatted(inquiry(asked, defined).run(), asked.format, output_colours)};
+        return {success, inquiry(asked, defined).run(output_colours)};
     } catch (const mistake& m) {
         std::string text = complaint(m.what(), error_colours);
         for (const std::string* source : {&asked.expression, &defined.text()})

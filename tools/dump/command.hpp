@@ -1,4 +1,4 @@
-// One use of the tool on an expression, apart from the command line and the terminal.
+// One use of the tool on a text, apart from the command line and the terminal.
 #pragma once
 
 #include "palette.hpp"
@@ -18,6 +18,7 @@ struct request {
     std::string device{};  ///< if empty, that of FUSEL_DEVICE
     output_format format = output_format::text;
     bool run = false;
+    bool as_program = false; ///< even if the text could be one statement
 };
 
 enum exit_code : std::uint8_t { success, failure, misuse };

@@ -117,7 +117,7 @@ object evaluator::named(const syntax& s) {
             s.head,
             fmt::format("NumPy would have changed '{}' in an update of another name for its elements",
                         s.text),
-            "write t = t + 1 for t += 1; only the last statement can write to an array");
+            "write t = t + 1 for t += 1, or add --program to make the write");
     for (const scope* known : {&std::as_const(names_), &constants()})
         if (const auto found = known->find(s.text); found != known->end())
             return found->second;

@@ -27,6 +27,8 @@ public:
     objects subscripts(std::span<const syntax> list);
 
     void define(const std::string& name, const object& value);
+    void forget(const std::string& name) { names_.erase(name); }
+    [[nodiscard]] const scope& names() const { return names_; }
     /// Reading `name` is refused from now on, since an update of another name would have changed its array.
     void outdate(const std::string& name) { outdated_.insert(name); }
 

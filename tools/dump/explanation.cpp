@@ -13,19 +13,6 @@
 namespace fusel::detail::tool {
 namespace {
 
-/// Of several inputs that share `memory`, the largest is the one that the others are views of.
-std::string name_of_storage(const storage* memory, const scope& inputs) {
-    std::string found;
-    std::int64_t largest = 0;
-    for (const auto& [name, value] : inputs)
-        if (const region* r = value.as<region>();
-            r != nullptr && r->memory.get() == memory && element_count(r->shape) > largest) {
-            found = name;
-            largest = element_count(r->shape);
-        }
-    return found;
-}
-
 struct labeller {
     const explanation& about;
     const node& n;
@@ -112,13 +99,42 @@ struct labeller {
 
 } // namespace
 
+void refuse_too_large(const statement& graph, std::string_view where) {
+    if (graph.nodes.size() > most_nodes)
+        throw mistake(where, fmt::format("the graph has {} nodes, more than the limit of {}",
+                                         graph.nodes.size(), most_nodes));
+}
+
+std::int64_t bytes_moved(const plan& p) {
+    std::int64_t bytes = 0;
+    for (const launch& l : p.launches)
+        bytes = saturating_sum(bytes, saturating_sum(l.bytes_read(), l.bytes_written()));
+    return bytes;
+}
+
+std::vector<std::string> with_intermediates(std::vector<std::string> buffer_names, const plan& p) {
+    for (std::size_t i = 0; i < p.intermediates.size(); ++i)
+        buffer_names.push_back(intermediate_name(i));
+    return buffer_names;
+}
+
+std::string name_of_storage(const storage* memory, const scope& inputs) {
+    std::string found;
+    std::int64_t largest = 0;
+    for (const auto& [name, value] : inputs)
+        if (const region* r = value.as<region>();
+            r != nullptr && r->memory.get() == memory && element_count(r->shape) > largest) {
+            found = name;
+            largest = element_count(r->shape);
+        }
+    return found;
+}
+
 explanation::explanation(std::vector<output> outputs, const scope& inputs, const device_profile& profile) {
     std::vector<assignment> assignments = assignments_to(outputs);
     const signature key = blaming({}, [&] { return signature_of(assignments); });
     graph = decode(key);
-    if (graph.nodes.size() > most_nodes)
-        throw mistake({}, fmt::format("the graph has {} nodes, more than the limit of {}", graph.nodes.size(),
-                                      most_nodes));
+    refuse_too_large(graph);
     steps = compile(key, profile, &kernels);
 
     // A signature leaves out storages and scalars, so they are numbered again the way that it numbered them.
@@ -150,19 +166,11 @@ explanation::explanation(std::vector<output> outputs, const scope& inputs, const
         const std::string name = name_of_storage(load->memory.get(), inputs);
         buffer_names[buffer] = name.empty() ? fmt::format("table {}", buffer) : name;
     }
-    for (std::size_t i = 0; i < steps.intermediates.size(); ++i)
-        buffer_names.push_back(intermediate_name(i));
+    buffer_names = with_intermediates(std::move(buffer_names), steps);
 }
 
 std::string explanation::label_of(const node& n) const {
     return std::visit(labeller{*this, n}, n.is);
-}
-
-std::int64_t explanation::bytes_moved() const {
-    std::int64_t bytes = 0;
-    for (const launch& l : steps.launches)
-        bytes = saturating_sum(bytes, saturating_sum(l.bytes_read(), l.bytes_written()));
-    return bytes;
 }
 
 std::string type_and_shape(dtype type, const dims& shape) {

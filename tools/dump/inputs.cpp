@@ -42,6 +42,15 @@ std::vector<std::string> input_list::names() const {
     return all;
 }
 
+std::set<std::string> input_list::defined_names() const {
+    std::set<std::string> all;
+    for (const syntax& definition : parse_definitions(text_))
+        all.insert(definition.text);
+    for (const auto& [name, path] : files_)
+        all.insert(tokenize(name)[0].text);
+    return all;
+}
+
 scope input_list::define(array_source& arrays) const {
     scope inputs;
     const auto add = [&](const std::string& name, const object& value, std::string_view where) {

@@ -20,6 +20,8 @@ public:
     /// Every name that the definitions hold, which includes those that they define.
     [[nodiscard]] std::vector<std::string> names() const;
 
+    [[nodiscard]] std::set<std::string> defined_names() const;
+
     /// What the mistakes of `define` point into.
     [[nodiscard]] const std::string& text() const { return text_; }
 

@@ -101,11 +101,11 @@ public:
         for (bool after_operand = false;;) {
             const std::size_t end = at_;
             const gap before = skip_gap(after_operand);
-            const bool indented = is_indented();
+            const std::size_t indentation = before.ends_line || tokens.empty() ? column() : 0;
             token& t = tokens.emplace_back(
                 at_ < plain_.size() ? next() : token{token::form::end, text_.substr(offsets_[end], 0)});
             t.starts_line = before.ends_line;
-            t.is_indented = indented;
+            t.indentation = indentation;
             t.shows = t.shows | before.comments;
             if (t.is == token::form::end)
                 return tokens;
@@ -136,6 +136,9 @@ private:
         return std::string_view(plain_).substr(at_, plain_.find_first_of("\r\n", at_) - at_);
     }
 
+    [[nodiscard]] std::size_t column() const {
+        return at_ - (std::string_view(plain_).substr(0, at_).find_last_of("\r\n") + 1);
+    }
     [[nodiscard]] bool is_indented() const {
         return at_ > 0 && (plain_[at_ - 1] == ' ' || plain_[at_ - 1] == '\t');
     }

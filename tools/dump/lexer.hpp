@@ -22,8 +22,8 @@ struct token {
     std::string text{}; ///< in plain ASCII; of a string, what it holds
     scalar number{};    ///< of the type that C++ gives the literal
     bool starts_line = false;
-    bool is_indented = false;
-    language shows{}; ///< by the form of its number, or of the comments before it
+    std::size_t indentation = 0; ///< if it is the first of its line
+    language shows{};            ///< by the form of its number, or of the comments before it
 
     /// 1 for an opening bracket, and -1 for a closing one.
     [[nodiscard]] int nesting() const;

@@ -1,4 +1,4 @@
-// fusel-dump: shows what Fusel makes of an expression.
+// fusel-dump: shows what Fusel makes of an expression or a program.
 #include "command.hpp"
 #include "functions.hpp"
 #include "lexer.hpp"
@@ -24,6 +24,7 @@ constexpr const char* examples = R"(Examples:
   fusel-dump 'e = exp(x - max(x, 1, keepdims)); e / sum(e, 1, keepdims)' x=f32[4096,1024] --profile gpu
   fusel-dump 'a[1:] += a[:-1]' a=f64[1e6] --dot | dot -Tsvg > plan.svg
   fusel-dump 'np.var(a, axis=0, ddof=1)' a=data.npy --run
+  fusel-dump 'for t in range(100): v[1:-1] = (u[:-2] + u[2:]) / 2; swap(u, v)' u=f32[1e6] v=f32[1e6]
 
 The types are f16, f32, f64, c64, c128, i8 to i64, u8 to u64 and bool.
 Exits with 0 on success, 1 if a device or a file fails, and 2 for a mistake in the command or the expression.)";
@@ -57,7 +58,8 @@ std::string standard_input() {
 
 outcome run(int argc, char** argv) {
     request asked;
-    CLI::App app("Shows the tree, the plan and the OpenCL source of a Fusel expression.", "fusel-dump");
+    CLI::App app("Shows the tree, the plan and the OpenCL source of a Fusel expression or program.",
+                 "fusel-dump");
     app.footer(examples);
     app.set_version_flag("--version", "fusel-dump " FUSEL_VERSION);
     auto* expression =
@@ -78,6 +80,8 @@ outcome run(int argc, char** argv) {
     app.add_option("--device", asked.device, "gpu, cpu, an index or part of a name (default: FUSEL_DEVICE)");
     auto* timed = flag("--run", "Options", "Also run it, and time it against the device's bandwidth")
                       ->excludes(profile);
+    auto* program =
+        flag("--program", "Options", "Store what each statement assigns, as a text with a loop does");
 
     auto* source = flag("--source", "Formats", "The OpenCL source alone")->excludes(timed);
     auto* loops = flag("--loops", "Formats", "The loop IR of each launch")->excludes(timed, source);
@@ -116,6 +120,7 @@ outcome run(int argc, char** argv) {
         return misused("an expression is required, as in: fusel-dump 'a + 1' a=f32[1024]");
     if (asked.expression == "-")
         asked.expression = standard_input();
+    asked.as_program = bool(*program);
     asked.run = bool(*timed);
     asked.format = *source  ? output_format::source
                    : *loops ? output_format::loops

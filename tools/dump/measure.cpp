@@ -19,8 +19,7 @@ void enqueue(std::vector<output>& outputs) {
     assign(statement);
 }
 
-measurement::result result_of(const output& written) {
-    const region& all = written.target;
+measurement::result result_of(const std::string& name, const region& all) {
     const std::int64_t count = std::min(element_count(all.shape), elements_shown);
     const std::size_t size = size_of(all.type);
     std::vector<std::byte> bytes(count * size);
@@ -29,7 +28,7 @@ measurement::result result_of(const output& written) {
     std::vector<scalar> elements(count);
     for (std::size_t i = 0; i < elements.size(); ++i)
         elements[i] = read_element(all.type, &bytes[i * size]);
-    return {written.name, all.type, all.shape, elements};
+    return {name, all.type, all.shape, elements};
 }
 
 /// Counts the bytes read and the bytes written, as a plan does.
@@ -41,6 +40,16 @@ double copy_bandwidth() {
     return 8 * static_cast<double>(count) /
            bench::seconds_per_call([&] { assign(target, source, true); }, sync);
 }
+
+class on_device : public statement_sink {
+public:
+    void take(const sentence&, std::vector<output>& outputs, const scope&) override {
+        seconds += bench::seconds_of([&] { enqueue(outputs); });
+    }
+    void flush() override { seconds += bench::seconds_of(fusel::flush); }
+
+    double seconds = 0; ///< spent in the library
+};
 
 } // namespace
 
@@ -54,13 +63,42 @@ measurement measure(const std::function<std::vector<output>()>& build) {
         enqueue(outputs);
         sync();
     });
-    std::ranges::transform(outputs, std::back_inserter(found.results), result_of);
+    for (const output& each : outputs)
+        found.results.push_back(result_of(each.name, each.target));
     const auto again = [&] {
         if (writes_inputs)
             outputs = build();
         enqueue(outputs);
     };
     found.seconds = bench::seconds_per_call(again, sync);
+    found.copy_bytes_per_second = copy_bandwidth();
+    return found;
+}
+
+measurement measure(const std::vector<sentence>& program, const std::function<scope()>& inputs,
+                    array_source& arrays) {
+    constexpr std::size_t most_runs = 9;
+    constexpr double enough_seconds = 1;
+    measurement found;
+    scope left;
+    const auto run = [&] {
+        left.clear();
+        left = inputs();
+        sync();
+        on_device device;
+        const double until_recorded =
+            bench::seconds_of([&] { left = interpret(program, std::move(left), arrays, device); });
+        return std::pair(until_recorded + bench::seconds_of(sync), until_recorded - device.seconds);
+    };
+    found.first_seconds = run().first;
+    for (const auto& [name, value] : left)
+        if (const region* array = value.as<region>())
+            found.results.push_back(result_of(name, *array));
+    std::vector<std::pair<double, double>> runs;
+    for (double spent = 0; runs.size() < most_runs && spent < enough_seconds;)
+        spent += runs.emplace_back(run()).first;
+    std::ranges::sort(runs);
+    std::tie(found.seconds, found.interpreting_seconds) = runs[runs.size() / 2];
     found.copy_bytes_per_second = copy_bandwidth();
     return found;
 }

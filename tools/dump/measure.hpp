@@ -1,7 +1,7 @@
-// Running a statement and timing it against the device's bandwidth.
+// Running a statement or a program, and timing it against the device's bandwidth.
 #pragma once
 
-#include "outputs.hpp"
+#include "interpreter.hpp"
 
 #include <functional>
 #include <string>
@@ -19,10 +19,14 @@ struct measurement {
     std::vector<result> results; ///< of the first run
     double first_seconds = 0;    ///< with planning, and building or loading the program
     double seconds = 0;
+    double interpreting_seconds = 0; ///< the part of `seconds` that goes into evaluating a program's text
     double copy_bytes_per_second = 0;
 };
 
 /// `build` gives the statement anew, since one that writes its own operands is stale once it has run.
 measurement measure(const std::function<std::vector<output>()>& build);
+/// Each run starts from `inputs` anew.
+measurement measure(const std::vector<sentence>& program, const std::function<scope()>& inputs,
+                    array_source& arrays);
 
 } // namespace fusel::detail::tool

@@ -32,17 +32,9 @@ public:
     std::vector<sentence> program() {
         std::vector<sentence> sentences;
         shown_ = language_of(tokens_);
-        do {
-            if (!accept_import() && !accept_namespace_line())
-                sentences.push_back(one_sentence());
-            if (!accept(";") && !peek().starts_line && !at_end())
-                unexpected("an operator");
-        } while (!at_end() || sentences.empty());
-        for (sentence& s : sentences) {
-            set_language(s.value, shown_);
-            if (s.target)
-                set_language(*s.target, shown_);
-        }
+        do
+            add_sentence(sentences);
+        while (!at_end() || sentences.empty());
         return sentences;
     }
 
@@ -63,6 +55,69 @@ public:
 
 private:
     using form = syntax::form;
+
+    void add_sentence(std::vector<sentence>& sentences) {
+        if (peek().starts_line || next_ == 0)
+            indentation_ = peek().indentation;
+        refuse_other_control();
+        if (sees("for") && !sees("=", 1))
+            return sentences.push_back(loop());
+        if (!accept_import() && !accept_namespace_line()) {
+            const std::string_view start = peek().where;
+            sentences.push_back(finished(one_sentence(), start));
+        }
+        if (!accept(";") && !peek().starts_line && !at_end() && !(loops_ > 0 && sees("}")))
+            unexpected("an operator");
+    }
+
+    [[nodiscard]] sentence finished(sentence s, std::string_view start) const {
+        s.where = spanning(start, tokens_[next_ - 1].where);
+        set_language(s.value, shown_);
+        if (s.target)
+            set_language(*s.target, shown_);
+        return s;
+    }
+
+    void refuse_other_control() const {
+        if ((sees("if") || sees("while")) && (peek(1).is != token::form::symbol || sees("(", 1)))
+            throw mistake(peek().where, fmt::format("a program has no '{}'", peek().text),
+                          "write the statements that would run, and flush() where the host reads a value");
+    }
+
+    sentence loop() {
+        const token& keyword = tokens_[next_++];
+        const std::size_t own_indentation = indentation_;
+        if (++loops_ > most_nested_loops)
+            throw mistake(keyword.where,
+                          fmt::format("the loops are nested deeper than the limit of {}", most_nested_loops));
+        if (!sees("in", 1) || !sees("range", 2) || !sees("(", 3))
+            throw mistake(keyword.where, "a loop has the form: for t in range(first, end, step):");
+        syntax variable = name();
+        ++next_;
+        syntax range = name();
+        add_bracketed(range);
+        sentence made = finished(
+            {std::move(variable), {}, {}, closed(std::move(range)), sentence::form::loop}, keyword.where);
+        if (const token& opening = peek(); accept("{")) {
+            while (!accept("}")) {
+                if (at_end())
+                    throw mistake(opening.where, "this '{' is never closed");
+                add_sentence(made.body);
+            }
+            accept(";");
+        } else {
+            expect(":");
+            const bool is_block = peek().starts_line;
+            while (!at_end() && !sees("}") &&
+                   (!peek().starts_line || (is_block && peek().indentation > own_indentation)))
+                add_sentence(made.body);
+        }
+        if (made.body.empty())
+            throw mistake(made.where, "this loop has no body",
+                          "indent its statements, or put them in braces");
+        --loops_;
+        return made;
+    }
 
     /// `import a.b as c` or `from a import b as c, d`.
     bool accept_import() {
@@ -103,8 +158,12 @@ private:
     }
 
     sentence one_sentence() {
+        if (sees("del") && peek(1).is == token::form::name && !peek(1).starts_line) {
+            ++next_;
+            return {{}, {}, {}, bare_list(), sentence::form::deletion};
+        }
         accept("const");
-        accept("auto");
+        const bool names = accept("auto");
         const std::size_t type = sees(":", 1) ? 3 : 0;
         if (sees("array", type) && sees("<", type + 1) && sees("=", type + 5))
             throw mistake(spanning(peek().where, peek(type + 3).where), "a result takes no declaration",
@@ -119,7 +178,8 @@ private:
             return {{}, {}, {}, std::move(first)};
         ++next_;
         return {std::move(first), sign.where,
-                update != nullptr ? std::optional(update->operation) : std::nullopt, bare_list()};
+                update != nullptr ? std::optional(update->operation) : std::nullopt, bare_list(),
+                names ? sentence::form::naming : sentence::form::plain};
     }
 
     /// `a` or `a, b`.
@@ -153,8 +213,8 @@ private:
 
     /// Whether the operator ahead is the sign that opens a statement of Python.
     [[nodiscard]] bool starts_sentence() const {
-        if (!(sees("+") || sees("-")) || !peek().starts_line || peek().is_indented || brackets_ > 0 ||
-            shown_ == language::cpp)
+        if (!(sees("+") || sees("-")) || !peek().starts_line ||
+            peek().indentation > (loops_ > 0 ? indentation_ : 0) || brackets_ > 0 || shown_ == language::cpp)
             return false;
         if (shown_ != language::python)
             throw mistake(peek().where,
@@ -410,6 +470,8 @@ private:
     std::size_t next_ = 0;
     int depth_ = 0;
     int brackets_ = 0;
+    int loops_ = 0;
+    std::size_t indentation_ = 0;                ///< of the line that the sentence starts in
     language shown_ = language::cpp;             ///< definitions are one line, however they are broken
     std::map<std::string, std::string> imports_; ///< the full path of each name
     std::string imported_whole_;

@@ -43,15 +43,32 @@ struct syntax {
     language written_in{}; ///< of the program or the definition that it is part of
 };
 
-/// `value`, `target = value` or `target += value`.
+inline constexpr int most_nested_loops = 8;
+
 struct sentence {
+    enum class form : std::uint8_t {
+        plain,    ///< `value`, `target = value` or `target += value`
+        naming,   ///< `auto target = value`
+        loop,     ///< `for target in value: body`
+        deletion, ///< `del value`
+    };
     std::optional<syntax> target;
     std::string_view sign;
     std::optional<op> update;
     syntax value;
+    form is = form::plain;
+    std::string_view where{}; ///< all of it but the body
+    std::vector<sentence> body{};
+
+    /// Whether it is just a call of `name`, or of any function that starts so if that ends in `_`.
+    [[nodiscard]] bool calls(std::string_view name) const {
+        return is == form::plain && !target && value.is == syntax::form::call && !value.is_method &&
+               (name.ends_with('_') ? value.text.starts_with(name) : value.text == name);
+    }
 };
 
-/// At least one sentence. They end at a `;`, or at a line break before something that cannot go on.
+/// At least one sentence. They end at a `;`, or at a line break before something that cannot go on. The body
+/// of a loop is the rest of its line, the lines that are indented further, or what is in braces.
 std::vector<sentence> parse_program(std::string_view text, const std::vector<std::string>& inputs = {});
 
 /// `a=f32[3] b=a+1`, as keywords.

@@ -1,9 +1,10 @@
-// The forms in which a statement is shown.
+// The forms in which a statement or a program is shown.
 #pragma once
 
 #include "explanation.hpp"
 #include "measure.hpp"
 #include "palette.hpp"
+#include "rehearsal.hpp"
 
 #include <optional>
 #include <string>
@@ -15,6 +16,16 @@ struct report {
     explanation about;
     std::optional<measurement> run{};
 };
+
+struct program_report {
+    std::string planned_for;
+    rehearsed_program about;
+    std::optional<measurement> run{};
+};
+
+/// The loops and the passages, with their statements and plans, and the run.
+std::string as_text(const program_report& r, const palette& colours);
+std::string as_json(const program_report& r);
 
 /// The tree, the plan, the source and the run.
 std::string as_text(const report& r, const palette& colours);

@@ -3,6 +3,7 @@
 #include "plan/summary.hpp"
 #include "print.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <unordered_map>
 
@@ -32,15 +33,15 @@ std::string graph_json(const explanation& about) {
     return json::record({{"nodes", json::list(nodes)}, {"outputs", json::list(outputs)}});
 }
 
-std::string launches_json(const explanation& about) {
+std::string launches_json(const plan& p, const std::vector<std::string>& names) {
     json_values launches;
-    for (const launch& l : about.steps.launches) {
+    for (const launch& l : p.launches) {
         json_values buffers;
         for (const buffer_traffic& t : l.traffic)
-            buffers.push_back(json::record({{"name", json::string(about.buffer_names[t.buffer])},
+            buffers.push_back(json::record({{"name", json::string(names[t.buffer])},
                                             {"bytes_read", fmt::to_string(t.read)},
                                             {"bytes_written", fmt::to_string(t.written)}}));
-        launches.push_back(json::record({{"kernel", json::string(kernel_name(about.steps, l))},
+        launches.push_back(json::record({{"kernel", json::string(kernel_name(p, l))},
                                          {"schedule", json::string(l.summary)},
                                          {"groups", fmt::to_string(l.groups)},
                                          {"group_size", fmt::to_string(l.group_size)},
@@ -63,7 +64,7 @@ std::string temporaries_json(const plan& p) {
     return json::list(all);
 }
 
-std::string run_json(const measurement& run, std::int64_t bytes) {
+std::string run_json(const measurement& run, double bytes) {
     json_values results;
     for (const measurement::result& result : run.results) {
         json_values elements;
@@ -78,23 +79,87 @@ std::string run_json(const measurement& run, std::int64_t bytes) {
     return json::record({{"results", json::list(results)},
                          {"first_seconds", fmt::to_string(run.first_seconds)},
                          {"seconds", fmt::to_string(run.seconds)},
-                         {"bytes_per_second", fmt::to_string(static_cast<double>(bytes) / run.seconds)},
+                         {"interpreting_seconds", fmt::to_string(run.interpreting_seconds)},
+                         {"bytes_per_second", fmt::to_string(bytes / run.seconds)},
                          {"copy_bytes_per_second", fmt::to_string(run.copy_bytes_per_second)}});
 }
 
+std::string variant_json(const passage::variant& v) {
+    const plan& p = v.what->steps;
+    return json::record({{"runs", fmt::to_string(v.runs)},
+                         {"plan_key", json::string(plan_key(p))},
+                         {"program_key", json::string(program_key(p))},
+                         {"bytes_moved", fmt::to_string(bytes_moved(p))},
+                         {"temporaries", temporaries_json(p)},
+                         {"launches", launches_json(p, with_intermediates(v.buffer_names, p))},
+                         {"source", json::string(source_of(p))}});
+}
+
+std::string statement_json(const rehearsed_program& about, const source_line& at) {
+    return json::record({{"line", fmt::to_string(at.line)},
+                         {"column", fmt::to_string(at.column)},
+                         {"text", json::string(about.texts.at(at))}});
+}
+
+std::string passage_json(const rehearsed_program& about, const passage& p) {
+    json_values statements;
+    for (const source_line& at : p.lines)
+        statements.push_back(statement_json(about, at));
+    json_values dropped;
+    for (const passage::dropped_store& each : p.dropped)
+        dropped.push_back(json::record({{"array", json::string(each.array)},
+                                        {"statement", statement_json(about, each.at)},
+                                        {"count", fmt::to_string(each.count)}}));
+    json_values plans;
+    std::ranges::transform(p.variants, std::back_inserter(plans), variant_json);
+    return json::record({{"statements", json::list(statements)},
+                         {"steps", fmt::to_string(p.steps)},
+                         {"runs", fmt::to_string(p.runs())},
+                         {"not_stored", json::list(dropped)},
+                         {"cut", p.cut.empty() ? "null" : json::string(p.cut)},
+                         {"plans", json::list(plans)}});
+}
+
 } // namespace
+
+std::string as_json(const program_report& r) {
+    const account& whole = r.about.whole;
+    json_values sections;
+    for (const section& s : whole.sections) {
+        json_values passages;
+        for (const passage& p : s.passages)
+            passages.push_back(passage_json(r.about, p));
+        const std::string loop =
+            json::record({{"steps", fmt::to_string(s.steps)}, {"period", fmt::to_string(s.period)}});
+        sections.push_back(
+            json::record({{"loop", s.is_loop ? loop : "null"}, {"passages", json::list(passages)}}));
+    }
+    json_values unread;
+    for (const auto& [at, count] : whole.unread)
+        unread.push_back(
+            json::record({{"statement", statement_json(r.about, at)}, {"count", fmt::to_string(count)}}));
+    return json::record({{"planned_for", json::string(r.planned_for)},
+                         {"statement_count", fmt::to_string(whole.statements)},
+                         {"launch_count", fmt::to_string(whole.launches())},
+                         {"bytes_moved", fmt::format("{:.0f}", r.about.bytes_moved())},
+                         {"estimated_seconds", fmt::to_string(r.about.microseconds() / 1e6)},
+                         {"sections", json::list(sections)},
+                         {"left_out", json::list(unread)},
+                         {"run", r.run ? run_json(*r.run, r.about.bytes_moved()) : "null"}}) +
+           "\n";
+}
 
 std::string as_json(const report& r) {
     const plan& p = r.about.steps;
     return json::record({{"planned_for", json::string(r.planned_for)},
                          {"plan_key", json::string(plan_key(p))},
                          {"program_key", json::string(program_key(p))},
-                         {"bytes_moved", fmt::to_string(r.about.bytes_moved())},
+                         {"bytes_moved", fmt::to_string(bytes_moved(p))},
                          {"graph", graph_json(r.about)},
                          {"temporaries", temporaries_json(p)},
-                         {"launches", launches_json(r.about)},
+                         {"launches", launches_json(p, r.about.buffer_names)},
                          {"source", json::string(source_of(p))},
-                         {"run", r.run ? run_json(*r.run, r.about.bytes_moved()) : "null"}}) +
+                         {"run", r.run ? run_json(*r.run, static_cast<double>(bytes_moved(p))) : "null"}}) +
            "\n";
 }
 
