@@ -10,11 +10,12 @@
 namespace fusel::detail {
 namespace {
 
+source_line line_at(const std::source_location& where) {
+    return {where.file_name(), where.line(), where.column()};
+}
+
 statement_labels recorded_lines(const recording& all) {
-    return {[&all](std::size_t number) {
-        const std::source_location& where = all[number].where;
-        return source_line{where.file_name(), where.line(), where.column()};
-    }};
+    return {[&all](std::size_t number) { return line_at(all[number].where); }};
 }
 
 template <class T>
@@ -119,9 +120,9 @@ std::string comment(std::size_t indent, std::string text) {
 
 std::string comment_on(const passage& p, std::size_t indent) {
     std::string text = comment(indent, to_string(p.lines) + ": " + summarize_passage(p));
-    for (const std::string& remark : remarks_on(p))
-        text += comment(indent + 2, remark);
-    return text;
+    for (const passage::dropped_store& each : p.dropped)
+        text += comment(indent + 2, to_string({&each.at, 1}) + ": " + summarize_dropped(each, p));
+    return p.cut.empty() ? text : text + comment(indent + 2, summarize_cut(p));
 }
 
 } // namespace
@@ -236,16 +237,14 @@ std::string summarize_passage(const passage& p) {
     return text;
 }
 
-std::vector<std::string> remarks_on(const passage& p) {
-    std::vector<std::string> remarks;
-    for (const passage::dropped_store& each : p.dropped)
-        remarks.push_back(fmt::format(
-            "not stored: {} of {}{}", each.array.empty() ? "the result" : each.array,
-            to_string({&each.at, 1}),
-            each.count < p.steps ? fmt::format(", in {} of the {} steps", each.count, p.steps) : ""));
-    if (!p.cut.empty())
-        remarks.push_back("cut from the next statement: " + p.cut);
-    return remarks;
+std::string summarize_dropped(const passage::dropped_store& store, const passage& in) {
+    return fmt::format("{} is not stored{}", store.array.empty() ? "its result" : store.array,
+                       store.count < in.steps ? fmt::format(" in {} of the {} steps", store.count, in.steps)
+                                              : "");
+}
+
+std::string summarize_cut(const passage& p) {
+    return "cut from the next statement: " + p.cut;
 }
 
 std::string lines_of(const task& t, const recording& all) {
@@ -256,6 +255,10 @@ std::string lines_of(const task& t, const recording& all) {
 
 std::string heading_of(const task& t, const recording& all) {
     return comment_on(passage_of(t, all, recorded_lines(all)), 0);
+}
+
+std::string heading_of(const std::source_location& where) {
+    return comment_on({{line_at(where)}, 1, 1, false, {}, {}}, 0);
 }
 
 std::string account_of(const recording& all, const std::vector<bool>& outlives, sequencer& steps) {

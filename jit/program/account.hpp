@@ -86,12 +86,14 @@ std::string to_string(std::span<const source_line> lines);
 std::string summarize_program(const account& a);
 std::string summarize_section(const section& s);
 std::string summarize_passage(const passage& p);
-/// The stores that it drops, and the reason for its end.
-std::vector<std::string> remarks_on(const passage& p);
+std::string summarize_dropped(const passage::dropped_store& store, const passage& in);
+std::string summarize_cut(const passage& p);
 
 std::string lines_of(const task& t, const recording& all);
 /// A comment for the top of its source.
 std::string heading_of(const task& t, const recording& all);
+/// The same for a statement that runs at once.
+std::string heading_of(const std::source_location& where);
 /// Of all that would run: an outline, then the commonest plan of each passage with its source.
 std::string account_of(const recording& all, const std::vector<bool>& outlives, sequencer& steps);
 

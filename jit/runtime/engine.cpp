@@ -5,6 +5,7 @@
 #include "ir/shapes.hpp"
 #include "plan/summary.hpp"
 #include "runtime/devices.hpp"
+#include "program/account.hpp"
 #include "runtime/dump_files.hpp"
 #include "runtime/execute.hpp"
 #include "runtime/lines.hpp"
@@ -16,10 +17,7 @@ namespace fusel::detail {
 namespace {
 
 std::string heading_of_current_line() {
-    const std::source_location& where = current_line();
-    return where.line() == 0
-               ? ""
-               : fmt::format("// Forced at {:?}\n", fmt::format("{}:{}", where.file_name(), where.line()));
+    return heading_of(current_line());
 }
 
 device_profile profile_with_libraries(const cl::Device& device) {

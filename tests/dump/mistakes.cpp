@@ -56,7 +56,7 @@ TEST_CASE("a mistake names its cause") {
         {"i = b", "cast(..., i32)"},
         {"a[0] = b", "does not broadcast"},
         {"a + 1 = 2", "can be assigned to"},
-        {"a = 1; a + 1", "only the last statement"},
+        {"a + 1; a + 2", "only the last statement"},
         {"a, a[0] = 1, 2", "overlap"},
         {"fold(a, 0, lambda s: s)", "two arguments"},
         {"f = bundle(lambda s, v: reduce(a, 0, f)); reduce(a, 0, f)", "cannot be named"},

@@ -111,7 +111,7 @@ TEST_CASE("FUSEL_DUMP writes each program with the line that forced it") {
     const std::string line = "process.cpp:" + std::to_string(__LINE__ + 1);
     const fl::array<int> b = a * a + 1;
     check_mentions(contents_of(files_in(parent.path / "new folder").at(0)),
-                   {"// Forced at", line, fl::dump(a * a + 1)});
+                   {line + ": 1 statement", fl::dump(a * a + 1)});
 
     const scoped_variable blocked("FUSEL_DUMP", files_in(parent.path / "new folder").at(0));
     CHECK_ERROR(fl::error, fl::eval(-a), "FUSEL_DUMP", "cannot write");

@@ -138,16 +138,19 @@ std::string quoted_line(const rehearsed_program& about, const source_line& at, c
 
 std::string passage_text(const rehearsed_program& about, const passage& p, const palette& colours) {
     std::string text = fmt::format("  {}\n", colours.heading(summarize_passage(p)));
-    for (const source_line& at : p.lines)
-        text += quoted_line(about, at, colours) + "\n";
+    for (const source_line& at : p.lines) {
+        text += quoted_line(about, at, colours);
+        for (const passage::dropped_store& each : p.dropped)
+            if (each.at == at)
+                text += colours.faint(fmt::format("  ({})", summarize_dropped(each, p)));
+        text += '\n';
+    }
     const passage::variant& shown = p.commonest();
     const plan& steps = shown.what->steps;
     text += indented(plan_text(steps, with_intermediates(shown.buffer_names, steps)));
     if (std::ranges::all_of(steps.launches, [](const launch& l) { return l.staged != nullptr; }))
         text += "    short enough for the resident kernel\n";
-    for (const std::string& remark : remarks_on(p))
-        text += fmt::format("    {}\n", remark);
-    return text;
+    return p.cut.empty() ? text : fmt::format("{}    {}\n", text, summarize_cut(p));
 }
 
 } // namespace
