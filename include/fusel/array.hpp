@@ -26,32 +26,39 @@ public:
         detail::assign(region_, detail::handle(e), true, where);
     }
 
-    array(const array& other) { detail::assign(region_, other.region_, true); }
+    array(const array& other, const std::source_location& where = std::source_location::current()) {
+        detail::assign(region_, other.region_, true, where);
+    }
     array(array&& other) noexcept { swap(*this, other); }
     ~array() = default;
 
     /// Takes the shape of `e`; a scalar fills. If the shape stays, views of this array see the new elements.
     array& operator=(detail::value_assignable_to<T> e) {
-        detail::assign(region_, std::move(e.value), true, e.where);
+        if (e.address != this)
+            detail::assign(region_, std::move(e.value), true, e.where);
         return *this;
     }
     template <detail::not_assignable_to<T> E, class Cure = detail::these_element_types_need_a_cast>
     array& operator=(const E&) = delete;
 
-    // An expression converts to an array too. These are templates so that they lose that tie, and the last
-    // keeps the compiler from declaring one that is not.
-    template <class = void>
-    array& operator=(const array& other) {
-        if (this != &other)
-            detail::assign(region_, other.region_, true);
-        return *this;
-    }
+    // An expression converts to an array too. This is a template so that it loses that tie.
     template <class = void>
     array& operator=(array&& other) {
         detail::move_into(region_, std::exchange(other.region_, {nullptr, type}));
         return *this;
     }
-    array& operator=(const volatile array&) = delete;
+
+    // Only the first form can learn its line, so arrays take it where they can. But Clang will not use it for
+    // the members of a class, which come as const, and a std::reference_wrapper cannot reach it.
+    template <class A>
+        requires std::same_as<std::remove_reference_t<A>, const array> ||
+                 (!operand<std::remove_cvref_t<A>> && std::convertible_to<A, const array&>)
+    array& operator=(A&& other) {
+        *this = detail::value_assignable_to<T>(static_cast<const array&>(other), {});
+        return *this;
+    }
+    array& operator=(const array&)
+        requires false;
 
     friend void swap(array& a, array& b) noexcept { std::swap(a.region_, b.region_); }
 

@@ -122,10 +122,12 @@ template <class T>
 struct value_assignable_to : located {
     template <assignable_to<T> E>
     value_assignable_to(const E& e, std::source_location line = std::source_location::current())
-        : located{handle(e), line} {}
+        : located{handle(e), line}, address(&e) {}
     value_assignable_to(std::initializer_list<literal> items,
                         std::source_location line = std::source_location::current())
         : located{literal(items).upload(dtype_of<T>), line} {}
+
+    const void* address = nullptr; ///< of the operand, to tell `a = a`
 };
 
 struct mask_of_bool : located {
