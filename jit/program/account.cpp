@@ -56,16 +56,23 @@ std::vector<passage::dropped_store> dropped_in(const task& t, const recording& a
     std::vector<passage::dropped_store> dropped;
     for (std::span rest = t.statements; !rest.empty(); rest = rest.subspan(1)) {
         const live_statement& s = rest[0];
+        std::vector<std::int64_t> written;
         std::vector<std::int64_t> buffers;
         std::size_t output = 0;
-        for (const form_access& a : s.is->accesses)
-            if (const array_id array = all.arrays_of(all[s.number])[a.buffer];
-                a.writes && s.lives[output++] < rest.size() &&
-                (!writes(t, array) || writes(rest.subspan(1), all, array)))
+        for (const form_access& a : s.is->accesses) {
+            if (!a.writes)
+                continue;
+            add_once(written, a.buffer);
+            const array_id array = all.arrays_of(all[s.number])[a.buffer];
+            if (s.lives[output++] < rest.size() && (!writes(t, array) || writes(rest.subspan(1), all, array)))
                 add_once(buffers, a.buffer);
+        }
         for (const std::int64_t buffer : buffers) {
             const source_line at = labels.line_of(s.number);
-            const std::string name = labels.name_of ? labels.name_of(s.number, buffer) : "";
+            const auto position = 1 + (std::ranges::find(written, buffer) - written.begin());
+            const std::string name = labels.name_of        ? labels.name_of(s.number, buffer)
+                                     : written.size() == 1 ? "its result"
+                                                           : fmt::format("its result {}", position);
             const auto known = std::ranges::find_if(
                 dropped, [&](const passage::dropped_store& d) { return d.at == at && d.array == name; });
             ++(known != dropped.end() ? *known : dropped.emplace_back(passage::dropped_store{at, name, 0}))
@@ -109,13 +116,6 @@ void join(std::vector<passage>& passages, passage added) {
             same->runs += each.runs;
         else
             known->variants.push_back(std::move(each));
-}
-
-/// A file's name or an error's text may hold a line break, which would end the comment.
-std::string comment(std::size_t indent, std::string text) {
-    std::ranges::replace_if(
-        text, [](unsigned char c) { return c < ' '; }, ' ');
-    return fmt::format("// {:{}}{}\n", "", indent, text);
 }
 
 std::string comment_on(const passage& p, std::size_t indent) {
@@ -238,13 +238,24 @@ std::string summarize_passage(const passage& p) {
 }
 
 std::string summarize_dropped(const passage::dropped_store& store, const passage& in) {
-    return fmt::format("{} is not stored{}", store.array.empty() ? "its result" : store.array,
+    return fmt::format("{} is not stored{}", store.array,
                        store.count < in.steps ? fmt::format(" in {} of the {} steps", store.count, in.steps)
                                               : "");
 }
 
 std::string summarize_cut(const passage& p) {
     return "cut from the next statement: " + p.cut;
+}
+
+// A file's name or an error's text may hold a line break, which would end the comment.
+std::string comment(std::size_t indent, std::string text) {
+    std::ranges::replace_if(
+        text, [](unsigned char c) { return c < ' '; }, ' ');
+    return fmt::format("// {:{}}{}\n", "", indent, text);
+}
+
+std::string lines_of(const std::source_location& where) {
+    return where.line() == 0 ? "" : to_string(std::array{line_at(where)});
 }
 
 std::string lines_of(const task& t, const recording& all) {

@@ -23,7 +23,7 @@ struct statement_labels {
 struct passage {
     struct dropped_store {
         source_line at;
-        std::string array; ///< empty if it has no name
+        std::string array;
         std::size_t count; ///< in one run
 
         friend bool operator==(const dropped_store&, const dropped_store&) = default;
@@ -89,7 +89,12 @@ std::string summarize_passage(const passage& p);
 std::string summarize_dropped(const passage::dropped_store& store, const passage& in);
 std::string summarize_cut(const passage& p);
 
+/// One line of OpenCL C, whatever the text holds.
+std::string comment(std::size_t indent, std::string text);
+
+/// Empty if none is known.
 std::string lines_of(const task& t, const recording& all);
+std::string lines_of(const std::source_location& where);
 /// A comment for the top of its source.
 std::string heading_of(const task& t, const recording& all);
 /// The same for a statement that runs at once.

@@ -33,7 +33,7 @@ void dispatcher::enqueue(const executable& ready, const launch& step, const oper
         for (const kernel_argument& argument : step.arguments)
             arguments.push_back(with.value_of(argument));
         return enqueue(ready.kernel_of(step), {arguments.data(), arguments.size()}, step.groups,
-                       step.group_size, [&] { return with.origin.empty() ? step.summary : fmt::format("{}; from {}", step.summary, with.origin); });
+                       step.group_size, [&] { return with_origin(step.summary, with.origin); });
     }
     const std::shared_ptr<fourier_plan> transform = step.fourier ? transform_for(*step.fourier) : nullptr;
     const std::scoped_lock lock(mutex_);

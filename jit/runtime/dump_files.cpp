@@ -1,6 +1,7 @@
 #include "runtime/dump_files.hpp"
 
 #include "driver/choose_device.hpp"
+#include "driver/timeline.hpp"
 #include "ir/shapes.hpp"
 
 #include <filesystem>
@@ -17,6 +18,10 @@ void write_dump(const std::string& file, const std::function<std::string()>& tex
     std::filesystem::create_directories(directory, ignored);
     if (!(std::ofstream(path) << text() << std::flush))
         fail<error>("FUSEL_DUMP: cannot write {}", path.string());
+}
+
+bool shows_origins() {
+    return timeline::of_process() != nullptr || !environment("FUSEL_DUMP").empty();
 }
 
 } // namespace fusel::detail

@@ -8,4 +8,7 @@ namespace fusel::detail {
 /// Writes a file in the folder that FUSEL_DUMP names, if it is set.
 void write_dump(const std::string& file, const std::function<std::string()>& text);
 
+/// Whether FUSEL_DUMP or FUSEL_TRACE is set, which show the source lines of a launch.
+bool shows_origins();
+
 } // namespace fusel::detail

@@ -4,8 +4,8 @@
 #include "driver/choose_device.hpp"
 #include "ir/shapes.hpp"
 #include "plan/summary.hpp"
-#include "runtime/devices.hpp"
 #include "program/account.hpp"
+#include "runtime/devices.hpp"
 #include "runtime/dump_files.hpp"
 #include "runtime/execute.hpp"
 #include "runtime/lines.hpp"
@@ -53,7 +53,8 @@ std::shared_ptr<executable> engine::build(const planned& p, const std::function<
     for (auto made = std::make_shared<executable>(executable{p.steps});;) {
         for (const program_source& source : made->steps.programs)
             made->built.push_back(source.kernels.empty() ? nullptr : programs_.get(source, [&] {
-                write_dump(file_name_of(source), [&] { return heading() + summarize(made->steps) + source.text; });
+                write_dump(file_name_of(source),
+                           [&] { return heading() + summarize(made->steps) + source.text; });
             }));
         if (std::ranges::any_of(made->steps.launches,
                                 [](const launch& step) { return step.fourier.has_value(); }))
@@ -118,12 +119,14 @@ void engine::run_at_once(const signature& key, const bindings& bound, std::span<
         scalars.push_back(each.bits);
 
     const std::shared_ptr<const open_checks::entry> checking = check_indices(ready->steps, bound, written);
+    const std::string origin = timeline::of_process() != nullptr ? lines_of(current_line()) : "";
     launcher out(*this);
     execute(ready,
             {{buffers.data(), buffers.size()},
              {scalars.data(), scalars.size()},
              {},
-             checking != nullptr ? &checking->record.get() : nullptr},
+             checking != nullptr ? &checking->record.get() : nullptr,
+             origin},
             out);
     out.finish();
 }

@@ -29,12 +29,17 @@ struct argument_value {
     int bytes = sizeof(cl_mem);
 };
 
+/// For a trace.
+inline std::string with_origin(const std::string& summary, std::string_view origin) {
+    return origin.empty() ? summary : summary + " (" + std::string(origin) + ")";
+}
+
 struct operands {
     std::span<pooled_buffer* const> buffers;
     std::span<const std::uint64_t> scalars{}; ///< the bits of each
     std::span<const std::int64_t> shifts{};   ///< how many elements each moving buffer lies past its plan
     const device_buffer* fault = nullptr;
-    std::string_view origin{}; ///< the source lines of its statements, for a trace
+    std::string_view origin{}; ///< the source lines of its statements, if they are shown
 
     /// Null for a number or a scalar.
     [[nodiscard]] const device_buffer* buffer_of(const kernel_argument& argument) const {

@@ -1,5 +1,6 @@
 #include "runtime/launcher.hpp"
 
+#include "program/account.hpp"
 #include "runtime/deferring.hpp"
 #include "runtime/engine.hpp"
 
@@ -7,6 +8,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 namespace fusel::detail {
 namespace {
@@ -15,17 +17,6 @@ namespace {
 constexpr std::size_t most_waiting = 2048;
 constexpr std::size_t most_spares = 256;
 constexpr std::int64_t most_spare_bytes = 32 << 20;
-
-/// For a trace: how often each formula ran.
-std::string tally(std::span<const launch* const> steps) {
-    std::map<std::string_view, int> counts;
-    for (const launch* each : steps)
-        ++counts[each->staged->code.formulas.back()];
-    std::string text = fmt::format("{} launches", steps.size());
-    for (const auto& [formula, count] : counts)
-        text += fmt::format("; {} of {}", count, formula);
-    return text;
-}
 
 } // namespace
 
@@ -67,6 +58,10 @@ void launcher::add(const std::shared_ptr<executable>& ready, const launch& step,
     waiting_.push_back({ready.get(), arguments_.size()});
     for (const kernel_argument& argument : step.arguments)
         arguments_.push_back(with.value_of(argument));
+    if (!with.origin.empty()) {
+        origins_.resize(steps_.size());
+        origins_.back() = with.origin;
+    }
     if (steps_.size() == most_waiting)
         finish();
 }
@@ -75,10 +70,35 @@ std::span<const argument_value> launcher::arguments_of(std::size_t i) const {
     return {arguments_.data() + waiting_[i].first_argument, steps_[i]->arguments.size()};
 }
 
+std::string_view launcher::origin_of(std::size_t i) const {
+    return i < origins_.size() ? std::string_view(origins_[i]) : "";
+}
+
+std::string launcher::tally(std::size_t first, std::size_t end) const {
+    std::map<std::pair<std::string_view, std::string_view>, int> counts;
+    for (std::size_t i = first; i < end; ++i)
+        ++counts[{origin_of(i), steps_[i]->staged->code.formulas.back()}];
+    std::string text = fmt::format("{} launches", end - first);
+    for (const auto& [what, count] : counts)
+        text += with_origin(fmt::format("; {} of {}", count, what.second), what.first);
+    return text;
+}
+
+std::string launcher::heading_of(const stage_set& stages) const {
+    std::set<std::pair<int, std::string_view>> sources;
+    for (std::size_t i = 0; i < origins_.size(); ++i)
+        if (const int number = stages.number_of(steps_[i]->staged->key); number >= 0 && !origins_[i].empty())
+            sources.emplace(number, origins_[i]);
+    std::string text = comment(0, "A resident kernel, which runs short launches as its stages");
+    for (const auto& [number, origin] : sources)
+        text += comment(2, fmt::format("stage_{}: {}", number, origin));
+    return text;
+}
+
 void launcher::enqueue_alone(std::size_t i) {
     const launch& step = *steps_[i];
     on_.dispatch().enqueue(waiting_[i].ready->kernel_of(step), arguments_of(i), step.groups, step.group_size,
-                           [&] { return step.summary; });
+                           [&] { return with_origin(step.summary, origin_of(i)); });
 }
 
 std::size_t launcher::enqueue_tape(const resident_kernel& kernel, std::size_t first, std::size_t end) {
@@ -106,9 +126,7 @@ std::size_t launcher::enqueue_tape(const resident_kernel& kernel, std::size_t fi
         }
         recorded.add(*steps_[next]->staged, steps_[next]->groups, {words.data(), words.size()});
     }
-    on_.deck().play(recorded, kernel, {buffers.data(), buffers.size()}, [&] {
-        return tally({steps_.data() + first, next - first});
-    });
+    on_.deck().play(recorded, kernel, {buffers.data(), buffers.size()}, [&] { return tally(first, next); });
     return next;
 }
 
@@ -119,6 +137,7 @@ void launcher::finish() {
         steps_.clear();
         waiting_.clear();
         arguments_.clear();
+        origins_.clear();
         owners_.clear();
         spare_.clear();
         spare_bytes_ = 0;
@@ -127,7 +146,8 @@ void launcher::finish() {
         std::size_t next = 0;
         if (steps_.size() >= resident_kernels::shortest_tape)
             for (const auto& [count, kernel] :
-                 on_.residents().divide({steps_.data(), steps_.size()}, on_.profile())) {
+                 on_.residents().divide({steps_.data(), steps_.size()}, on_.profile(),
+                                        [this](const stage_set& stages) { return heading_of(stages); })) {
                 const std::size_t end = next + count;
                 while (next + resident_kernels::shortest_tape <= end)
                     next = enqueue_tape(*kernel, next, end);

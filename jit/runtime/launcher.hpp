@@ -30,6 +30,11 @@ private:
     };
 
     [[nodiscard]] std::span<const argument_value> arguments_of(std::size_t i) const;
+    [[nodiscard]] std::string_view origin_of(std::size_t i) const;
+    /// For a trace: how often each formula ran.
+    [[nodiscard]] std::string tally(std::size_t first, std::size_t end) const;
+    /// For FUSEL_DUMP: the lines that each stage runs for.
+    [[nodiscard]] std::string heading_of(const stage_set& stages) const;
     void enqueue_alone(std::size_t i);
     /// Enqueues one tape of the launches from `first` on, and returns where it ends.
     std::size_t enqueue_tape(const resident_kernel& kernel, std::size_t first, std::size_t end);
@@ -38,6 +43,7 @@ private:
     small_vector<const launch*> steps_;
     small_vector<waiting_launch> waiting_; ///< for each of `steps_`
     small_vector<argument_value, 64> arguments_;
+    std::vector<std::string> origins_; ///< of `steps_`, up to the last that has one
     small_vector<std::shared_ptr<executable>> owners_;
     /// In the pool, they could be written before the launches that wait have read them.
     small_vector<pooled_buffer> spare_;

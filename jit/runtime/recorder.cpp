@@ -1,6 +1,7 @@
 #include "runtime/recorder.hpp"
 
 #include "program/account.hpp"
+#include "runtime/dump_files.hpp"
 #include "runtime/engine.hpp"
 #include "runtime/execute.hpp"
 #include "runtime/lines.hpp"
@@ -152,6 +153,7 @@ void recorder::run(bool is_cut_short) {
     reserved_.clear();
     outlives_ = outliving();
     done_ = 0;
+    shows_origins_ = shows_origins();
     launcher out(on_);
     try {
         const std::size_t count = sequencer_.run(statements_, outlives_, is_cut_short,
@@ -189,7 +191,7 @@ bool recorder::run_task(const task& t, launcher& out) {
             buffers.push_back(each.renamed ? &renamed.emplace_back(out.take(memory.bytes)) : &memory.memory);
             shifts.push_back(each.shift);
         }
-        const std::string origin = timeline::of_process() != nullptr ? lines_of(t, statements_) : "";
+        const std::string origin = shows_origins_ ? lines_of(t, statements_) : "";
         execute(ready,
                 {{buffers.data(), buffers.size()}, t.scalars, {shifts.data(), shifts.size()}, fault, origin},
                 out);

@@ -63,6 +63,7 @@ private:
     // Of the run in progress.
     std::vector<bool> outlives_;
     std::size_t done_ = 0;
+    bool shows_origins_ = false;
 };
 
 } // namespace fusel::detail

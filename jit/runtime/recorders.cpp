@@ -1,5 +1,6 @@
 #include "runtime/recorders.hpp"
 
+#include "program/account.hpp"
 #include "runtime/deferring.hpp"
 
 #include <algorithm>
@@ -92,7 +93,7 @@ void recorder_set::flush_for(const storage& read) {
 
 std::string recorder_set::describe_own() {
     recorder* mine = own(false);
-    return mine != nullptr ? mine->describe() : "";
+    return mine != nullptr ? mine->describe() : "// " + summarize_program({}) + "\n";
 }
 
 void recorder_set::forget_plans() {

@@ -31,8 +31,8 @@ bool resident_kernels::earns_build(const stage_set& stages) {
 }
 
 /// Null if the driver cannot build it, or run it in groups of its size. The launches then go one by one.
-std::shared_ptr<const resident_kernel> resident_kernels::build(stage_set stages,
-                                                               const device_profile& profile) {
+std::shared_ptr<const resident_kernel>
+resident_kernels::build(stage_set stages, const device_profile& profile, const heading& heading_of) {
     for (const auto& each : stages.all()) {
         histories_[each->key].wasted = 0;
         ++histories_[each->key].builds;
@@ -40,7 +40,9 @@ std::shared_ptr<const resident_kernel> resident_kernels::build(stage_set stages,
     const program_source source = resident_source(stages, profile);
     std::shared_ptr<program> built;
     try {
-        built = programs_.get(source, [&] { write_dump(file_name_of(source), [&] { return source.text; }); });
+        built = programs_.get(source, [&] {
+            write_dump(file_name_of(source), [&] { return heading_of(stages) + source.text; });
+        });
     } catch (const device_error&) {
         return nullptr;
     }
@@ -58,7 +60,8 @@ std::shared_ptr<const resident_kernel> resident_kernels::build(stage_set stages,
 }
 
 std::vector<resident_kernels::piece> resident_kernels::divide(std::span<const launch* const> launches,
-                                                              const device_profile& profile) {
+                                                              const device_profile& profile,
+                                                              const heading& heading_of) {
     constexpr std::size_t most_histories = 4096;
     const std::scoped_lock lock(mutex_);
     if (histories_.size() > most_histories)
@@ -85,7 +88,7 @@ std::vector<resident_kernels::piece> resident_kernels::divide(std::span<const la
             covered += pieces.back().count;
         } while (covered < reach);
         if (pieces.size() > earlier + 1 && reach >= shortest_tape && earns_build(wanted))
-            if (auto kernel = build(std::move(wanted), profile)) {
+            if (auto kernel = build(std::move(wanted), profile, heading_of)) {
                 pieces.resize(earlier);
                 pieces.push_back({covered = reach, std::move(kernel)});
             }

@@ -28,8 +28,11 @@ public:
 
     explicit resident_kernels(program_cache& programs) : programs_(programs) {}
 
+    using heading = std::function<std::string(const stage_set&)>; ///< of a dumped source
+
     /// Cuts launches that all have a stage into pieces. It may build.
-    std::vector<piece> divide(std::span<const launch* const> launches, const device_profile& profile);
+    std::vector<piece> divide(std::span<const launch* const> launches, const device_profile& profile,
+                              const heading& heading_of);
     void clear();
 
 private:
@@ -43,7 +46,8 @@ private:
 
     piece longest_piece(std::span<const launch* const> launches);
     bool earns_build(const stage_set& stages);
-    std::shared_ptr<const resident_kernel> build(stage_set stages, const device_profile& profile);
+    std::shared_ptr<const resident_kernel> build(stage_set stages, const device_profile& profile,
+                                                 const heading& heading_of);
 
     program_cache& programs_;
     std::mutex mutex_;
