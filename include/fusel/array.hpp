@@ -71,11 +71,11 @@ public:
 
     template <subscript... S>
     view<T> operator()(const S&... subscripts) {
-        return detail::access::make<view<T>>(window(subscripts...));
+        return detail::access::make<view<T>>(detail::subscripted(region_, subscripts...));
     }
     template <subscript... S>
     view<const T> operator()(const S&... subscripts) const {
-        return detail::access::make<view<const T>>(window(subscripts...));
+        return detail::access::make<view<const T>>(detail::subscripted(region_, subscripts...));
     }
 
     masked<T> operator[](const detail::mask_of_bool& mask) {
@@ -90,11 +90,6 @@ private:
     array(detail::access, detail::region whole) : region_(std::move(whole)) {}
     [[nodiscard]] const detail::region& handle() const { return region_; }
     detail::region& handle() { return region_; }
-
-    template <subscript... S>
-    [[nodiscard]] detail::region window(const S&... subscripts) const {
-        return detail::remap(region_, detail::subscripting(region_.shape, subscripts...));
-    }
 
     detail::region region_{nullptr, type};
 };

@@ -104,6 +104,12 @@ axis_map subscripting(const dims& shape, const S&... subscripts) {
     return slicing(shape, list);
 }
 
+template <subscript... S>
+region subscripted(const region& source, const S&... subscripts) {
+    const std::array<any_subscript, sizeof...(S)> list{subscripts...};
+    return sliced(source, list);
+}
+
 // These exist for their names, which the compiler prints with a deleted operator.
 struct these_element_types_need_a_cast;
 struct write_through_reshape_view_or_another_view_or_rebind_an_expr;

@@ -71,7 +71,12 @@ public:
     constexpr std::int64_t operator[](detail::integer auto i) const { return values_[position(i)]; }
     [[nodiscard]] constexpr std::int64_t back() const { return values_[count_ - 1]; }
 
-    friend constexpr bool operator==(const dims&, const dims&) = default;
+    friend constexpr bool operator==(const dims& a, const dims& b) {
+        bool equal = a.count_ == b.count_;
+        for (std::size_t i = 0; equal && i < a.count_; ++i)
+            equal = a.values_[i] == b.values_[i];
+        return equal;
+    }
 
 private:
     [[nodiscard]] constexpr std::size_t position(detail::integer auto i) const {

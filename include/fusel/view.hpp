@@ -94,7 +94,7 @@ public:
 
     template <subscript... S>
     view operator()(const S&... subscripts) const {
-        return {detail::access{}, detail::remap(region_, detail::subscripting(region_.shape, subscripts...))};
+        return {detail::access{}, detail::subscripted(region_, subscripts...)};
     }
 
     auto operator[](const detail::mask_of_bool& mask) const {
@@ -106,7 +106,8 @@ public:
 
 private:
     friend detail::access;
-    view(detail::access, detail::region window) : region_(std::move(window)) {
+    template <class Region>
+    view(detail::access, Region&& window) : region_(std::forward<Region>(window)) {
         detail::count_view(region_, 1);
     }
     [[nodiscard]] const detail::region& handle() const { return region_; }

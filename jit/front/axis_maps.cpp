@@ -16,7 +16,35 @@ void keep(axis_map& map, std::size_t source, std::int64_t extent, std::int64_t s
     map.shape.push_back(extent);
 }
 
-void keep_slice(axis_map& map, std::size_t source, std::int64_t extent, const slice& range) {
+void fix(axis_map& map, std::size_t source, std::int64_t index) {
+    map.sources[source].start = index;
+}
+void add_axis(axis_map& map) {
+    map.shape.push_back(1);
+}
+
+/// Stands in for a map, and applies each part of it to a layout at once.
+struct window_map {
+    const dims& strides;
+    region& result;
+};
+
+void fix(window_map& map, std::size_t source, std::int64_t index) {
+    map.result.offset += index * map.strides[source];
+}
+void keep(window_map& map, std::size_t source, std::int64_t extent, std::int64_t start = 0,
+          std::int64_t step = 1) {
+    fix(map, source, start);
+    map.result.shape.push_back(extent);
+    map.result.strides.push_back(extent > 1 ? step * map.strides[source] : 0);
+}
+void add_axis(window_map& map) {
+    map.result.shape.push_back(1);
+    map.result.strides.push_back(0);
+}
+
+template <class Map>
+void keep_slice(Map& map, std::size_t source, std::int64_t extent, const slice& range) {
     if (range.step == 0)
         fail<shape_error>("slice: the step is zero");
     const bool forward = range.step > 0;
@@ -28,30 +56,12 @@ void keep_slice(axis_map& map, std::size_t source, std::int64_t extent, const sl
     const std::int64_t start = place(range.start, forward ? low : high);
     const std::int64_t distance = place(range.stop, forward ? high : low) - start;
     const bool empty = forward ? distance <= 0 : distance >= 0;
-    keep(map, source, empty ? 0 : (distance - (forward ? 1 : -1)) / range.step + 1, empty ? 0 : start,
-         range.step);
+    const std::int64_t count = range.step == 1 ? distance : (distance - (forward ? 1 : -1)) / range.step + 1;
+    keep(map, source, empty ? 0 : count, empty ? 0 : start, range.step);
 }
 
-/// Applies `map` to a strided layout.
-void remap_layout(const axis_map& map, std::int64_t& offset, dims& strides) {
-    dims result = map.shape;
-    std::ranges::fill(result, 0);
-    for (std::size_t axis = 0; axis < strides.size(); ++axis) {
-        const axis_source& source = map.sources[axis];
-        offset += source.start * strides[axis];
-        if (source.step != 0)
-            result[source.axis] += source.step * strides[axis];
-    }
-    strides = result;
-}
-
-term reload(const node& original, const prim::load& layout, const dims& shape) {
-    return make_load(layout, original.type, shape, original.memory, original.version);
-}
-
-} // namespace
-
-axis_map slicing(const dims& shape, std::span<const any_subscript> subscripts) {
+template <class Map>
+void follow_subscripts(Map& map, const dims& shape, std::span<const any_subscript> subscripts) {
     using form = any_subscript::form;
     const auto count = [&](form is) {
         return static_cast<std::size_t>(std::ranges::count(subscripts, is, &any_subscript::is));
@@ -62,7 +72,6 @@ axis_map slicing(const dims& shape, std::span<const any_subscript> subscripts) {
     if (count(form::ellipsis) > 1)
         fail<shape_error>("slice: there can be only one ellipsis");
 
-    axis_map map;
     std::size_t axis = 0;
     const auto keep_until = [&](std::size_t end) {
         for (; axis < end; ++axis)
@@ -72,7 +81,7 @@ axis_map slicing(const dims& shape, std::span<const any_subscript> subscripts) {
         if (subscript.is == form::ellipsis) {
             keep_until(axis + shape.size() - named);
         } else if (subscript.is == form::newaxis) {
-            map.shape.push_back(1);
+            add_axis(map);
         } else if (subscript.is == form::range) {
             keep_slice(map, axis, shape[axis], subscript.range);
             ++axis;
@@ -81,12 +90,42 @@ axis_map slicing(const dims& shape, std::span<const any_subscript> subscripts) {
             if (index < -shape[axis] || index >= shape[axis])
                 fail<index_error>("index {} is out of range for axis {} of extent {}", index, axis,
                                   shape[axis]);
-            map.sources[axis].start = index < 0 ? index + shape[axis] : index;
+            fix(map, axis, index < 0 ? index + shape[axis] : index);
             ++axis;
         }
     }
     keep_until(shape.size());
+}
+
+/// Applies `map` to a layout of these `strides`, and leaves the new ones in `result`, which starts empty.
+void remap_layout(const axis_map& map, const dims& strides, std::int64_t& offset, dims& result) {
+    while (result.size() < map.shape.size())
+        result.push_back(0);
+    for (std::size_t axis = 0; axis < strides.size(); ++axis) {
+        const axis_source& source = map.sources[axis];
+        offset += source.start * strides[axis];
+        if (source.step != 0)
+            result[source.axis] += source.step * strides[axis];
+    }
+}
+
+term reload(const node& original, const prim::load& layout, const dims& shape) {
+    return make_load(layout, original.type, shape, original.memory, original.version);
+}
+
+} // namespace
+
+axis_map slicing(const dims& shape, std::span<const any_subscript> subscripts) {
+    axis_map map;
+    follow_subscripts(map, shape, subscripts);
     return map;
+}
+
+region sliced(const region& source, std::span<const any_subscript> subscripts) {
+    region result{source.memory, source.type, {}, {}, source.offset};
+    window_map map{source.strides, result};
+    follow_subscripts(map, source.shape, subscripts);
+    return result;
 }
 
 axis_map transposing(const dims& shape, const std::optional<dims>& order) {
@@ -160,34 +199,36 @@ axis_map broadcasting(const dims& shape, const dims& to, const char* caller) {
 }
 
 region remap(const region& source, const axis_map& map) {
-    region result = source;
-    result.shape = map.shape;
-    remap_layout(map, result.offset, result.strides);
+    region result{source.memory, source.type, map.shape, {}, source.offset};
+    remap_layout(map, source.strides, result.offset, result.strides);
     return result;
 }
 
 term remap(const term& source, const axis_map& map) {
-    const term input = strong(source);
+    term input = strong(source);
     if (is_complex(input.type()))
         return for_both_parts([&](part which) { return remap(part_of(input, which), map); });
     if (const auto* load = input.get()->as<prim::load>()) {
-        prim::load layout = *load;
-        remap_layout(map, layout.offset, layout.strides);
+        prim::load layout{load->buffer, load->offset, {}};
+        remap_layout(map, load->strides, layout.offset, layout.strides);
         return reload(*input.get(), layout, map.shape);
     }
-    return make_node(prim::remap{map.sources}, input.type(), map.shape, {input});
+    return make_in_place(prim::remap{map.sources}, input.get()->type, map.shape, std::move(input));
 }
 
 term reshape(const term& a, const dims& shape) {
-    term input = strong(a);
-    const dims result = inferred_shape(shape, input.shape(), "reshape");
-    if (result == input.shape())
-        return input;
-    if (const node* first = as_loaded_pairs(input))
-        return load_pairs(*first, result);
-    if (const auto* load = input.get()->as<prim::load>(); load && is_contiguous(input.shape(), load->strides))
-        return reload(*input.get(), {0, load->offset, row_major_strides(result)}, result);
-    return make_node(prim::reshape{}, input.type(), result, {input});
+    return reshaped(strong(a), inferred_shape(shape, a.shape(), "reshape"));
+}
+
+term reshaped(term a, const dims& shape) {
+    const node& n = *a.get();
+    if (shape == n.shape)
+        return a;
+    if (const node* first = as_loaded_pairs(a))
+        return load_pairs(*first, shape);
+    if (const auto* load = n.as<prim::load>(); load && is_contiguous(n.shape, load->strides))
+        return reload(n, {0, load->offset, row_major_strides(shape)}, shape);
+    return make_in_place(prim::reshape{}, n.type, shape, std::move(a));
 }
 
 term broadcast_to(const term& a, const dims& shape, const char* caller) {

@@ -12,7 +12,7 @@ namespace fusel::detail {
 namespace {
 
 operand_type promotion_type(const term& a) {
-    return {a.type(), a.is_weak()};
+    return {a.is_weak() ? a.weak_value().type : a.get()->type, a.is_weak()};
 }
 
 /// A scatter that defines every element, as `compress` makes.
@@ -36,26 +36,31 @@ term combine(op operation, dtype type, std::span<term> operands) {
                          {make_node(prim::unset{}, type, scatter.shape), scatter.inputs[1],
                           combine(operation, type, operands)});
     }
-    const dims& first = operands[0].get()->shape;
-    const auto fits = [&](const term& a) {
-        return &a == operands.data() || a.get()->shape.empty() || a.get()->shape == first;
-    };
-    if (std::ranges::all_of(operands, fits))
-        return make_elementwise(operation, type, first, operands);
     return make_elementwise(
         operation, type,
         broadcast_shapes(operands, operation == op::quotient ? "divide" : name_of(operation)), operands);
 }
 
-template <std::size_t N>
-term combine(op operation, dtype type, std::array<term, N>&& operands) {
-    return combine(operation, type, std::span<term>(operands));
+/// Most operands are of one shape, or scalars.
+template <std::same_as<term>... Terms>
+term combine(op operation, dtype type, Terms&&... operands) {
+    const dims* shape = nullptr;
+    const auto is_plain = [&](const term& a) {
+        const dims& own = a.get()->shape;
+        if (shape == nullptr || shape->empty())
+            shape = &own;
+        return (shape == &own || own.empty() || own == *shape) && !fills_its_base(a);
+    };
+    if ((is_plain(operands) && ...))
+        return make_in_place(prim::elementwise{operation}, type, *shape, std::forward<Terms>(operands)...);
+    std::array list{std::forward<Terms>(operands)...};
+    return combine(operation, type, std::span<term>(list));
 }
 
-term truth_of(const term& a) {
-    return cast(a.is_weak() ? term(convert(a.weak_value(), dtype::c128).get<std::complex<double>>() != 0.0)
-                            : a,
-                dtype::b8);
+term truth_of(term a) {
+    if (a.is_weak())
+        a = convert(a.weak_value(), dtype::c128).get<std::complex<double>>() != 0.0;
+    return cast(std::move(a), dtype::b8);
 }
 
 /// The form of an operation for its second operand.
@@ -77,11 +82,21 @@ op for_type(op operation, dtype type) {
     }
 }
 
-/// Arithmetic on two arrays of float, or two of double, which is most of most statements.
-bool needs_no_promotion(op operation, const term& a, const term& b) {
-    return !a.is_weak() && !b.is_weak() && a.get()->type == b.get()->type &&
-           (a.get()->type == dtype::f32 || a.get()->type == dtype::f64) &&
-           typing_of(operation) < typing::test;
+/// Whether `a` is an array of float or double, and `b` another of that type or a real scalar. Most operations
+/// are on such, and keep the type.
+bool decides_type(const term& a, const term& b) {
+    return !a.is_weak() && (a.get()->type == dtype::f32 || a.get()->type == dtype::f64) &&
+           (b.is_weak() ? !is_complex(b.weak_value().type) : b.get()->type == a.get()->type);
+}
+
+term argument_of(const scalar& value, dtype type) {
+    // Most are double or int, and a double holds either exactly.
+    if ((value.type == dtype::f64 || value.type == dtype::i32) &&
+        (type == dtype::f32 || type == dtype::f64)) {
+        const double number = value.type == dtype::f64 ? value.get<double>() : value.get<std::int32_t>();
+        return type == dtype::f32 ? make_argument(static_cast<float>(number)) : make_argument(number);
+    }
+    return make_argument(value.type == type ? value : convert(value, type));
 }
 
 op_types checked_types(op operation, const term& a, const term& b) {
@@ -91,8 +106,8 @@ op_types checked_types(op operation, const term& a, const term& b) {
     return types;
 }
 
-term converted(const term& a, op operation, dtype type) {
-    return typing_of(operation) == typing::logical ? truth_of(a) : cast(a, type);
+term converted(term a, op operation, dtype type) {
+    return typing_of(operation) == typing::logical ? truth_of(std::move(a)) : cast(std::move(a), type);
 }
 
 /// A signed integer against a uint64. Promotion would go through double and lose bits.
@@ -114,30 +129,40 @@ term strong(const term& a) {
     return cast(a, a.type());
 }
 
-term cast(const term& a, dtype type) {
-    if (!a.is_weak() && a.type() == type)
+term cast(term a, dtype type) {
+    const dtype from = promotion_type(a).type;
+    if (!a.is_weak() && from == type)
         return a;
-    if (is_complex(type) || is_complex(a.type()))
+    if (is_complex(type) || is_complex(from))
         return cast_complex(a, type);
     if (a.is_weak())
-        return make_argument(convert(a.weak_value(), type));
+        return argument_of(a.weak_value(), type);
     // OpenCL converts half only to float, and from float or double.
-    const bool through_float =
-        (a.type() == dtype::f16 && type != dtype::f32) || (type == dtype::f16 && !is_floating(a.type()));
-    return combine(op::cast, type, std::array{through_float ? cast(a, dtype::f32) : a});
+    if ((from == dtype::f16 && type != dtype::f32) || (type == dtype::f16 && !is_floating(from)))
+        a = cast(std::move(a), dtype::f32);
+    return combine(op::cast, type, std::move(a));
 }
 
-term apply(op operation, const term& a) {
+term apply(op operation, term a) {
+    if (typing_of(operation) < typing::test && decides_type(a, a))
+        return combine(operation, a.get()->type, std::move(a));
     const op_types types = checked_types(operation, a, a);
     if (is_complex(types.operands))
         return apply_complex(operation, types.operands, a);
     return combine(for_type(operation, types.operands), types.result,
-                   std::array{converted(a, operation, types.operands)});
+                   converted(std::move(a), operation, types.operands));
 }
 
-term apply(op operation, const term& a, const term& b) {
-    if (operation != op::pow && needs_no_promotion(operation, a, b))
-        return combine(operation, a.get()->type, std::array{a, b});
+term apply(op operation, term a, term b) {
+    const term& array = a.is_weak() ? b : a;
+    term& other = a.is_weak() ? a : b;
+    if (operation != op::pow && typing_of(operation) <= typing::test && decides_type(array, other)) {
+        const dtype type = array.get()->type;
+        if (other.is_weak())
+            other = argument_of(other.weak_value(), type);
+        return combine(operation, typing_of(operation) == typing::test ? dtype::b8 : type, std::move(a),
+                       std::move(b));
+    }
     const op_types types = checked_types(operation, a, b);
     if (is_complex(types.operands))
         return apply_complex(operation, types.operands, a, b);
@@ -155,20 +180,22 @@ term apply(op operation, const term& a, const term& b) {
         if (is_floating(types.operands))
             return compare_mixed_signs(operation, a, b);
     }
-    return combine(
-        for_operand(for_type(operation, types.operands), types.operands, b), types.result,
-        std::array{converted(a, operation, types.operands), converted(b, operation, types.operands)});
+    const op form = for_operand(for_type(operation, types.operands), types.operands, b);
+    term first = converted(std::move(a), operation, types.operands);
+    return combine(form, types.result, std::move(first), converted(std::move(b), operation, types.operands));
 }
 
-term select(const term& condition, const term& a, const term& b) {
-    const dtype type = promote(promotion_type(a), promotion_type(b)).type;
+term select(term condition, term a, term b) {
+    const dtype type =
+        decides_type(a, b) ? a.get()->type : promote(promotion_type(a), promotion_type(b)).type;
     if (is_complex(type)) {
         const std::array operands{truth_of(condition), cast(a, type), cast(b, type)};
         return for_both_parts([&](part which) {
             return select(operands[0], part_of(operands[1], which), part_of(operands[2], which));
         });
     }
-    return combine(op::select, type, std::array{truth_of(condition), cast(a, type), cast(b, type)});
+    return combine(op::select, type, truth_of(std::move(condition)), cast(std::move(a), type),
+                   cast(std::move(b), type));
 }
 
 term fma(const term& a, const term& b, const term& c) {
@@ -176,7 +203,7 @@ term fma(const term& a, const term& b, const term& c) {
     std::array operands{cast(a, type), cast(b, type), cast(c, type)};
     if (!is_floating(type))
         return operands[0] * operands[1] + operands[2];
-    return combine(op::fma, type, std::move(operands));
+    return combine(op::fma, type, std::span<term>(operands));
 }
 
 term clip(const term& a, const term& low, const term& high) {

@@ -11,37 +11,50 @@ namespace {
 /// instead.
 constexpr std::size_t most_fused_parts = 8;
 
-/// The positions in `a` of the `extent` elements along `axis` that start `before` its first.
-term border_along(const term& a, std::size_t axis, std::int64_t before, std::int64_t extent,
+/// The positions in `shape` of the `extent` elements along `axis` that start `before` its first.
+term border_along(const dims& shape, std::size_t axis, std::int64_t before, std::int64_t extent,
                   border_mode mode) {
-    const std::int64_t limit = a.shape()[axis];
+    const std::int64_t limit = shape[axis];
     const dtype type = mode == border_mode::inside ? dtype::b8 : index_type(limit);
-    const term line = make_node(prim::border{before, limit, mode}, type, extent);
-    return reshape(line, with_extent(ones_of_rank(a.shape().size()), axis, extent));
+    dims along;
+    while (along.size() < shape.size())
+        along.push_back(along.size() == axis ? extent : 1);
+    term line = make_in_place(prim::border{before, limit, mode}, type, extent);
+    if (shape.size() == 1)
+        return line;
+    return make_in_place(prim::reshape{}, type, along, std::move(line));
 }
 
-term extended(const term& a, std::size_t axis, std::int64_t before, std::int64_t extent, border_mode mode) {
-    return gather(a, border_along(a, axis, before, extent, mode), axis, false);
+term extended(term a, std::size_t axis, std::int64_t before, std::int64_t extent, border_mode mode) {
+    const node& source = *a.get();
+    term positions = border_along(source.shape, axis, before, extent, mode);
+    if (extent != source.shape[axis])
+        return gather(a, positions, axis, false);
+    return make_in_place(prim::gather{static_cast<std::int8_t>(axis), false}, source.type, source.shape,
+                         std::move(a), std::move(positions));
 }
 
 /// `a` in its place along a longer axis, and `rest` elsewhere.
-term laid_over(const term& a, std::size_t axis, std::int64_t before, std::int64_t extent, const term& rest) {
-    return select(border_along(a, axis, before, extent, border_mode::inside),
-                  extended(a, axis, before, extent, border_mode::any), rest);
+term laid_over(term a, std::size_t axis, std::int64_t before, std::int64_t extent, term rest) {
+    term inside = border_along(a.get()->shape, axis, before, extent, border_mode::inside);
+    term moved = extended(std::move(a), axis, before, extent, border_mode::any);
+    const node& whole = *moved.get();
+    return make_in_place(prim::elementwise{op::select}, whole.type, whole.shape, std::move(inside),
+                         std::move(moved), std::move(rest));
 }
 
-term pad_axis(const term& a, std::size_t axis, std::int64_t before, std::int64_t extent, const term& fill) {
+term pad_axis(term a, std::size_t axis, std::int64_t before, std::int64_t extent, term fill) {
     return a.shape()[axis] == 0 ? full(with_extent(a.shape(), axis, extent), fill, a.type())
-                                : laid_over(a, axis, before, extent, fill);
+                                : laid_over(std::move(a), axis, before, extent, std::move(fill));
 }
 
-term pad_axis(const term& a, std::size_t axis, std::int64_t before, std::int64_t extent, pad_mode mode) {
+term pad_axis(term a, std::size_t axis, std::int64_t before, std::int64_t extent, pad_mode mode) {
     const std::int64_t n = a.shape()[axis];
     if (n == 0)
         fail<shape_error>("pad: axis {} of shape {} is empty, so only a constant can pad it", axis,
                           a.shape());
     const bool far = std::max(before, extent - before - n) >= n;
-    return extended(a, axis, before, extent,
+    return extended(std::move(a), axis, before, extent,
                     mode == pad_mode::edge   ? border_mode::edge
                     : mode == pad_mode::wrap ? far ? border_mode::wrap_far : border_mode::wrap
                     : far                    ? border_mode::reflect_far
@@ -59,15 +72,15 @@ term pad_every_axis(term a, std::span<const pad_width> widths, const Border& bor
             fail<shape_error>("pad: the widths ({},{}) must not be negative", before, after);
         const std::int64_t extent = element_count(before) + a.shape()[axis] + element_count(after);
         if (extent != a.shape()[axis])
-            a = pad_axis(a, axis, before, extent, border);
+            a = pad_axis(std::move(a), axis, before, extent, border);
     }
     return a;
 }
 
-term scalar_fill(const term& fill, dtype type, const char* caller) {
+term scalar_fill(term fill, dtype type, const char* caller) {
     if (!fill.shape().empty())
         fail<shape_error>("{}: the fill value must be a scalar, but has shape {}", caller, fill.shape());
-    return cast(fill, type);
+    return cast(std::move(fill), type);
 }
 
 /// Fuses with whatever reads it, but every element reads all the parts, so it suits only a few.
@@ -75,7 +88,7 @@ term join_by_selecting(std::span<const term> parts, std::size_t axis, const dims
     term joined = extended(parts[0], axis, 0, shape[axis], border_mode::any);
     std::int64_t start = parts[0].shape()[axis];
     for (const term& part : parts.subspan(1)) {
-        joined = laid_over(part, axis, start, shape[axis], joined);
+        joined = laid_over(part, axis, start, shape[axis], std::move(joined));
         start += part.shape()[axis];
     }
     return joined;
@@ -86,7 +99,7 @@ term join_by_writing(std::span<const term> parts, std::size_t axis, const dims& 
     term joined = make_node(prim::unset{}, parts[0].type(), shape);
     std::int64_t start = 0;
     for (const term& part : parts) {
-        const term place = border_along(joined, axis, -start, part.shape()[axis], border_mode::edge);
+        const term place = border_along(shape, axis, -start, part.shape()[axis], border_mode::edge);
         joined = make_node(writing, part.type(), shape, {joined, place, part});
         start += part.shape()[axis];
     }
@@ -134,21 +147,23 @@ term stack(std::span<const term> parts, std::int64_t axis) {
     return concatenate(layers, axis);
 }
 
-term roll(const term& a, std::int64_t by, optional_axis axis) {
+term roll(term a, std::int64_t by, optional_axis axis) {
     if (!axis)
         return reshape(roll(reshape(a, element_count(a.shape())), by, 0), a.shape());
-    const std::size_t along = checked_axis(*axis, a.shape().size(), "roll");
-    const std::int64_t n = a.shape()[along];
+    const dims& shape = a.shape();
+    const std::size_t along = checked_axis(*axis, shape.size(), "roll");
+    const std::int64_t n = shape[along];
     if (n == 0)
         return a;
     const std::int64_t forward = floor_mod(by, n); // the shorter way round is what a stencil means
-    return pad_axis(a, along, 2 * forward > n ? forward - n : forward, n, pad_mode::wrap);
+    return extended(std::move(a), along, 2 * forward > n ? forward - n : forward, n, border_mode::wrap);
 }
 
-term shift(const term& a, std::int64_t by, std::int64_t axis, const term& fill) {
+term shift(term a, std::int64_t by, std::int64_t axis, term fill) {
     const std::size_t along = checked_axis(axis, a.shape().size(), "shift");
     const std::int64_t n = a.shape()[along];
-    return pad_axis(a, along, std::clamp(by, -n, n), n, scalar_fill(fill, a.type(), "shift"));
+    term filling = scalar_fill(std::move(fill), a.type(), "shift");
+    return pad_axis(std::move(a), along, std::clamp(by, -n, n), n, std::move(filling));
 }
 
 term pad(const term& a, std::span<const pad_width> widths, const term& fill) {

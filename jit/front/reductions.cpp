@@ -20,10 +20,10 @@ term without_nan(const term& a, double replacement) {
     return is_inexact(a.type()) ? select(apply(op::isnan, a), literal_of(replacement, a.type()), a) : a;
 }
 
-term make_builtin(const prim::accumulate& how, const dims& shape, const term& a) {
+term make_builtin(const prim::accumulate& how, const dims& shape, term a) {
     if (is_complex(a.type()) && how.builtin == op::multiply)
         return complex_products(how, a);
-    return make_node(how, a.type(), shape, {a});
+    return make_in_place(how, a.get()->type, shape, std::move(a));
 }
 
 /// Reduces over fixed axes. Results keep those axes, so they broadcast against the input.
@@ -31,18 +31,21 @@ class reducer {
 public:
     reducer(const reduced_axes& axes, const char* caller) : axes_(axes), caller_(caller) {}
 
-    [[nodiscard]] term combine(op operation, const term& a) const {
+    [[nodiscard]] term combine(op operation, term a) const {
         if (element_count(a.shape()) == 0)
             return full(axes_.kept, make_constant(identity_of(operation, a.type())), a.type());
-        return make_builtin({.builtin = operation, .axes = axes_.mask}, axes_.kept, a);
+        return make_builtin({.builtin = operation, .axes = axes_.mask}, axes_.kept, std::move(a));
     }
 
-    [[nodiscard]] term extreme(op operation, const term& a) const {
+    [[nodiscard]] term extreme(op operation, term a) const {
         require_elements(a);
-        return combine(operation, a);
+        return combine(operation, std::move(a));
     }
 
-    [[nodiscard]] term sum(const term& a) const { return combine(op::add, cast(a, sum_type(a.type()))); }
+    [[nodiscard]] term sum(term a) const {
+        const dtype type = sum_type(a.type());
+        return combine(op::add, cast(std::move(a), type));
+    }
     [[nodiscard]] term prod(const term& a) const {
         return combine(op::multiply, cast(a, sum_type(a.type())));
     }
@@ -115,16 +118,16 @@ private:
     const char* caller_;
 };
 
-term reduce_keeping(reduction which, const term& a, const reducer& over, double ddof) {
+term reduce_keeping(reduction which, term a, const reducer& over, double ddof) {
     using enum reduction;
     const auto inexact = [&] { return cast(a, mean_type(a.type())); };
     switch (which) {
-    case sum: return over.sum(a);
+    case sum: return over.sum(std::move(a));
     case prod: return over.prod(a);
     case nansum: return over.sum(without_nan(a, 0));
     case nanprod: return over.prod(without_nan(a, 1));
-    case min: return over.extreme(op::minimum, a);
-    case max: return over.extreme(op::maximum, a);
+    case min: return over.extreme(op::minimum, std::move(a));
+    case max: return over.extreme(op::maximum, std::move(a));
     case nanmin: return over.extreme(op::fmin, a);
     case nanmax: return over.extreme(op::fmax, a);
     case mean:
@@ -147,7 +150,7 @@ term reduce_keeping(reduction which, const term& a, const reducer& over, double 
 
 } // namespace
 
-term reduce(reduction which, const term& a, const reduce_options& options) {
+term reduce(reduction which, term a, const reduce_options& options) {
     using enum reduction;
     const char* caller = names[static_cast<std::size_t>(which)];
     const bool finds_position =
@@ -157,9 +160,10 @@ term reduce(reduction which, const term& a, const reduce_options& options) {
     if (compares(which))
         require_order(a, caller);
     const reduced_axes axes(a.shape(), options, caller);
-    const term result =
-        reduce_keeping(which, cast(a, computed_type(a.type())), reducer(axes, caller), options.delta);
-    return reshape(cast(result, reduction_type(which, a.type())), axes.result);
+    const dtype type = a.type();
+    term result =
+        reduce_keeping(which, cast(std::move(a), computed_type(type)), reducer(axes, caller), options.delta);
+    return reshaped(cast(std::move(result), reduction_type(which, type)), axes.result);
 }
 
 term accumulate(reduction which, const term& a, optional_axis axis) {

@@ -50,6 +50,9 @@ term literal_of(scalar value, dtype type);
 /// A weak scalar becomes an array of rank 0, in its own type.
 term strong(const term& a);
 
+/// `reshape` of a strong term, to a shape that is known to have as many elements.
+term reshaped(term a, const dims& shape);
+
 term broadcast_to(const term& a, const dims& shape, const char* caller);
 /// Like `broadcast_to`, but first drops leading extents of 1 that `shape` has no room for, as assignment
 /// does.

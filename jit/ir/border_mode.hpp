@@ -8,7 +8,8 @@
 
 namespace fusel::detail {
 
-enum class border_mode : std::uint8_t {
+/// A whole word, so that `prim::border` has no padding.
+enum class border_mode : std::int64_t {
     inside, ///< no position, but whether it is within the axis
     any,    ///< some valid position, whose element is then thrown away
     edge,

@@ -12,9 +12,14 @@ namespace fusel::detail {
 namespace {
 
 struct spare_nodes {
-    std::array<void*, 128> memory;
-    std::size_t count;
-    std::size_t limit; ///< 0 until the thread allocates, and again once it has begun to exit
+    struct link {
+        link* next;
+    };
+    /// About a megabyte, which holds the graphs of a long step.
+    static constexpr std::size_t most = 2048;
+
+    link* first;
+    std::size_t room; ///< 0 until the thread allocates, and again once it has begun to exit
     bool opened;
 };
 
@@ -23,12 +28,12 @@ constinit thread_local spare_nodes spares{};
 void open_spares() {
     struct closer {
         ~closer() {
-            for (spares.limit = 0; spares.count > 0;)
-                ::operator delete(spares.memory[--spares.count]);
+            for (spares.room = 0; spares.first != nullptr;)
+                ::operator delete(std::exchange(spares.first, spares.first->next));
         }
     };
     thread_local const closer at_exit;
-    spares.limit = spares.memory.size();
+    spares.room = spare_nodes::most;
     spares.opened = true;
 }
 
@@ -65,21 +70,24 @@ std::uint32_t free_levels(const node& n) {
 
 // g++ takes these two for a mismatched pair if it inlines only one.
 [[gnu::noinline]] void* node::operator new(std::size_t bytes) {
-    if (spares.count > 0)
-        return spares.memory[--spares.count];
+    if (spares.first != nullptr) {
+        ++spares.room;
+        return std::exchange(spares.first, spares.first->next);
+    }
     if (!spares.opened)
         open_spares();
     return ::operator new(bytes);
 }
 
 [[gnu::noinline]] void node::operator delete(void* memory) noexcept {
-    if (spares.count < spares.limit)
-        spares.memory[spares.count++] = memory;
-    else
-        ::operator delete(memory);
+    if (spares.room == 0)
+        return ::operator delete(memory);
+    --spares.room;
+    spares.first = new (memory) spare_nodes::link{spares.first};
 }
 
-term::term(const term& other) noexcept : node_(other.node_), value_(other.value_) {
+term::term(const term& other) noexcept : node_(other.node_) {
+    take_weak_value(other);
     if (node_ != nullptr)
         node_->references.fetch_add(1, std::memory_order_relaxed);
 }
@@ -125,27 +133,11 @@ term make_node(const primitive& is, dtype type, const dims& shape, term_list inp
     return term(made.release());
 }
 
-// Most nodes of most statements are of the next three kinds, so these build them in place.
-
-term make_load(const prim::load& layout, dtype type, const dims& shape,
-               const std::shared_ptr<storage>& memory, std::uint64_t version) {
-    auto* made = new node(layout, type, shape);
-    made->memory = memory;
-    made->version = version;
-    return term(made);
-}
-
 term make_elementwise(op operation, dtype type, const dims& shape, std::span<term> operands) {
     auto made = std::make_unique<node>(prim::elementwise{operation}, type, shape);
     for (term& operand : operands)
         made->symbolic |= made->inputs.emplace_back(std::move(operand)).get()->symbolic;
     return term(made.release());
-}
-
-term make_argument(scalar value) {
-    auto* made = new node(prim::argument{}, value.type, {});
-    made->value = value;
-    return term(made);
 }
 
 term share(const node& n) {
@@ -156,7 +148,7 @@ term share(const node& n) {
 term make_constant(scalar value) {
     if (is_complex(value.type))
         return for_both_parts([&](part which) { return make_constant(part_of(value, which)); });
-    return make_node(prim::constant{value.bits}, value.type, {});
+    return make_in_place(prim::constant{value.bits}, value.type, {});
 }
 
 term placeholder(int position, dtype type) {

@@ -62,7 +62,6 @@ struct border {
     std::int64_t before;
     std::int64_t limit;
     border_mode mode;
-    std::array<char, 7> unused{};
 };
 
 /// Elements that a scatter will overwrite before anyone reads them.
@@ -235,14 +234,37 @@ bool is_floating_sum(const node& n);
 
 /// A complex node is made for each part, which is right for any primitive that only moves or adds elements.
 term make_node(const primitive& is, dtype type, const dims& shape, term_list inputs = {});
-term make_load(const prim::load& layout, dtype type, const dims& shape,
-               const std::shared_ptr<storage>& memory, std::uint64_t version);
+/// As `make_node`, without the copies of a variant and a list, which cost more than the rest of it.
+template <class Primitive, std::same_as<term>... Inputs>
+[[gnu::always_inline]] inline term make_in_place(const Primitive& is, dtype type, const dims& shape,
+                                                 Inputs&&... inputs) {
+    if (is_complex(type) || (inputs.get()->symbolic || ...)) [[unlikely]]
+        return make_node(is, type, shape, {inputs...});
+    static_assert(sizeof...(Inputs) <= term_list::static_capacity &&
+                  !std::same_as<Primitive, prim::placeholder>);
+    auto* made = new node(is, type, shape);
+    (made->inputs.emplace_back(std::forward<Inputs>(inputs)), ...);
+    return term(made);
+}
+inline term make_load(const prim::load& layout, dtype type, const dims& shape,
+                      const std::shared_ptr<storage>& memory, std::uint64_t version) {
+    auto* made = new node(layout, type, shape);
+    made->memory = memory;
+    made->version = version;
+    return term(made);
+}
 /// Moves from `operands`.
 term make_elementwise(op operation, dtype type, const dims& shape, std::span<term> operands);
 /// Another reference to `n`.
 term share(const node& n);
 term make_constant(scalar value);
-term make_argument(scalar value);
+inline term make_argument(scalar value) {
+    auto* made = new node(prim::argument{}, value.type, {});
+    made->value.type = value.type; // one by one, or the copy would wait for the caller's stores
+    made->value.bits = value.bits;
+    made->value.imaginary_bits = value.imaginary_bits;
+    return term(made);
+}
 term placeholder(int position, dtype type);
 /// Each element is its index along `axis`; the other extents are 1.
 term make_iota(std::int64_t extent, std::size_t axis, std::size_t rank, dtype type);

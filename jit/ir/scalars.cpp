@@ -2,9 +2,10 @@
 
 #include "ir/shapes.hpp"
 
-#include <boost/hana/for_each.hpp>
+#include <boost/hana/unpack.hpp>
 #include <fmt/format.h>
 
+#include <array>
 #include <cstring>
 #include <limits>
 #include <utility>
@@ -12,16 +13,19 @@
 namespace fusel::detail {
 namespace {
 
+template <class T, class Result, class Visitor>
+Result visit_as(Visitor visitor) {
+    return visitor(T{});
+}
+
 /// Calls `visitor` with a zero of the C++ type that `type` names.
 template <class Visitor>
 auto visit(dtype type, Visitor visitor) {
-    decltype(visitor(0)) result{};
-    boost::hana::for_each(element_types, [&](auto candidate) {
-        using T = typename decltype(candidate)::type;
-        if (dtype_of<T> == type)
-            result = visitor(T{});
+    using result = decltype(visitor(0));
+    static constexpr auto cases = boost::hana::unpack(element_types, [](auto... types) {
+        return std::array{&visit_as<typename decltype(types)::type, result, Visitor>...};
     });
-    return result;
+    return cases[static_cast<std::size_t>(type)](visitor);
 }
 
 template <class Visitor>

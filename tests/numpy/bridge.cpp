@@ -194,7 +194,7 @@ const std::map<std::string, function>& functions() {
         {"where", expose(where)},
         {"fma", expose(fused)},
         {"clip", expose<term, const term&, const term&, const term&>(clip)},
-        {"cast", expose<term, const term&, dtype>(cast)},
+        {"cast", expose<term, term, dtype>(cast)},
         {"isclose", expose<term, const term&, const term&, double, double>(isclose)},
         {"real", expose<term, const term&>(real)},
         {"imag", expose<term, const term&>(imag)},

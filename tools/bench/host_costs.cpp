@@ -1,4 +1,4 @@
-// What the host pays: to launch a cached statement, and to move data.
+// What the host pays: to build an expression, to launch a cached statement, and to move data.
 #include "modes.hpp"
 #include "raw_device.hpp"
 #include "table.hpp"
@@ -27,6 +27,33 @@ double enqueue_seconds(const action& enqueue, const action& wait) {
     return seconds / burst;
 }
 
+void report_building(const options& chosen) {
+    const fl::array<float> u = fl::zeros<float>({32, 32}), v = u;
+    const fl::expr<float> e = u + v;
+    const fl::slice inner(1, -1);
+    const table out(chosen.json, "building", {{"expression", 0, 26}, {"operations"}, {"each_ns", 1}});
+    const auto report = [&](const char* name, int operations, const auto& build) {
+        constexpr int calls = 100;
+        std::vector<double> samples(301);
+        for (double& seconds : samples)
+            seconds = seconds_of([&] {
+                for (int i = 0; i < calls; ++i)
+                    static_cast<void>(build());
+            });
+        out.print({name, std::int64_t{operations}, median(samples) * 1e9 / calls / operations});
+    };
+    report("u + v", 1, [&] { return u + v; });
+    report("2.5 * e", 1, [&] { return 2.5 * e; });
+    report("u(inner, inner)", 1, [&] { return u(inner, inner); });
+    report("roll(u, 1, 0)", 1, [&] { return fl::roll(u, 1, 0); });
+    report("shift(u, 1, 0)", 1, [&] { return fl::shift(u, 1, 0); });
+    report("sum(e)", 1, [&] { return fl::sum(e); });
+    report("a step of diffusion", 14, [&] {
+        const auto around = fl::roll(u, 1, 0) + fl::roll(u, -1, 0) + fl::roll(u, 1, 1) + fl::roll(u, -1, 1);
+        return u + 0.16 * (around - 4 * u) - u * v * v;
+    });
+}
+
 } // namespace
 
 void report_overhead(const options& chosen) {
@@ -46,6 +73,7 @@ void report_overhead(const options& chosen) {
     }
     table(chosen.json, "overhead", {{"statement_us", 2}, {"raw_launch_us", 2}, {"overhead_us", 2}})
         .print({median(ours), median(drivers), median(ours) - median(drivers)});
+    report_building(chosen);
 }
 
 void report_transfers(const options& chosen) {

@@ -56,7 +56,7 @@ int run(int argc, char** argv) {
     const auto* dump = mode("--dump", "Each row's plan and OpenCL source");
     auto* sweep =
         mode("--sweep", "Each row's rate at awkward shapes, other sizes and the other floating type");
-    const auto* overhead = mode("--overhead", "Host time of a cached statement beyond the driver's launch");
+    const auto* overhead = mode("--overhead", "Host time of a cached statement, and of building expressions");
     const auto* transfers = mode("--transfers", "Upload and download bandwidth");
     const auto* first_result =
         mode("--first-result", "Each row's first call, with a cold and a warm disk cache");

@@ -50,6 +50,8 @@ axis_map squeezing(const dims& shape, const std::optional<dims>& axes);
 axis_map broadcasting(const dims& shape, const dims& to, const char* caller);
 
 region remap(const region& source, const axis_map& map);
+/// `remap(source, slicing(source.shape, subscripts))`, with no map in between.
+region sliced(const region& source, std::span<const any_subscript> subscripts);
 term remap(const term& source, const axis_map& map);
 /// The same elements in row-major order. Throws shape_error if no strides give them.
 region reshape_view(const region& source, const dims& shape);

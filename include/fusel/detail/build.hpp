@@ -1,6 +1,6 @@
 // The graph builder: every operation of the library over untyped terms. It checks shapes and applies NumPy's
 // promotion; the public templates only add the static type. No function here touches the device unless it
-// says so.
+// says so. The commonest take terms by value, which spares a fresh one the atomic counting of references.
 #pragma once
 
 #include <fusel/detail/ops.hpp>
@@ -20,12 +20,12 @@ using optional_axis = std::optional<std::int64_t>;
 
 // Elementwise
 
-term apply(op operation, const term& a);
-term apply(op operation, const term& a, const term& b);
-term select(const term& condition, const term& a, const term& b);
+term apply(op operation, term a);
+term apply(op operation, term a, term b);
+term select(term condition, term a, term b);
 term fma(const term& a, const term& b, const term& c);
 /// A weak scalar is checked to fit; anything else converts as `fusel::cast` describes.
-term cast(const term& a, dtype type);
+term cast(term a, dtype type);
 term clip(const term& a, const term& low, const term& high);
 term isclose(const term& a, const term& b, double rtol, double atol);
 
@@ -57,8 +57,8 @@ term random_integers(const dims& shape, std::uint64_t seed, scalar low, scalar h
 term reshape(const term& a, const dims& shape);
 term concatenate(std::span<const term> parts, std::int64_t axis);
 term stack(std::span<const term> parts, std::int64_t axis);
-term roll(const term& a, std::int64_t by, optional_axis axis);
-term shift(const term& a, std::int64_t by, std::int64_t axis, const term& fill);
+term roll(term a, std::int64_t by, optional_axis axis);
+term shift(term a, std::int64_t by, std::int64_t axis, term fill);
 /// One width serves every axis.
 term pad(const term& a, std::span<const pad_width> widths, const term& fill);
 term pad(const term& a, std::span<const pad_width> widths, pad_mode mode);
@@ -111,7 +111,7 @@ constexpr bool compares(reduction which) {
            which == argmax || which == nanargmin || which == nanargmax;
 }
 
-term reduce(reduction which, const term& a, const reduce_options& options);
+term reduce(reduction which, term a, const reduce_options& options);
 /// `which` is sum, prod, nansum or nanprod. No axis flattens.
 term accumulate(reduction which, const term& a, optional_axis axis);
 

@@ -39,10 +39,10 @@ public:
     explicit term(const node* owned) : node_(owned) {}
 
     term(const term& other) noexcept;
-    term(term&& other) noexcept : node_(std::exchange(other.node_, nullptr)), value_(other.value_) {}
+    term(term&& other) noexcept : node_(std::exchange(other.node_, nullptr)) { take_weak_value(other); }
     term& operator=(term other) noexcept {
         std::swap(node_, other.node_);
-        value_ = other.value_;
+        take_weak_value(other);
         return *this;
     }
     ~term() {
@@ -53,13 +53,18 @@ public:
     [[nodiscard]] dtype type() const;
     [[nodiscard]] const dims& shape() const;
     [[nodiscard]] bool is_weak() const { return node_ == nullptr; }
-    [[nodiscard]] scalar weak_value() const { return value_; }
+    [[nodiscard]] const scalar& weak_value() const { return value_; }
     [[nodiscard]] const node* get() const { return node_; }
     /// Gives up the reference without dropping it.
     const node* release() { return std::exchange(node_, nullptr); }
 
 private:
     void drop() noexcept;
+    // Copying it regardless would stall the processor, which has only just written its fields one by one.
+    void take_weak_value(const term& other) noexcept {
+        if (node_ == nullptr)
+            value_ = other.value_;
+    }
 
     const node* node_ = nullptr;
     scalar value_;
