@@ -2,6 +2,7 @@
 #include "support.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 namespace loops_tests {
@@ -165,7 +166,7 @@ TEST_CASE("a Thomas sweep") {
         const auto back = [](auto x, auto v) { return std::get<1>(v) - std::get<0>(v) * x; };
         const auto solved = fl::flip(
             fl::running_fold(fl::bundle(fl::flip(c, axis), fl::flip(d, axis)), 0.F, back, axis), axis);
-        CHECK(checked_cost(solved, expected).launches == 2);
+        CHECK(checked_cost(solved, expected).launches == 1);
     }
 }
 
@@ -281,6 +282,40 @@ TEST_CASE("a stencil is planned once, and repeated") {
         CHECK(spent.launches <= steps + 2);
         CHECK((steps == 3 || spent.programs == 0));
     }
+}
+
+TEST_CASE("a state that is handed down is not copied") {
+    constexpr int n = 30;
+    const ints start = scrambled(n, 9).values;
+    std::array<ints, 3> past{start, ints(n, 1), ints(n, 2)};
+    for (int step = 0; step < 7; ++step) {
+        std::ranges::rotate(past, past.begin() + 1);
+        for (int i = 0; i < n; ++i)
+            past[2][i] = past[1][(i + 1) % n] - past[2][i] + 2 * past[0][i];
+    }
+    const auto last = fl::iterate(fl::bundle(fl::from_host(start), fl::full<int>(n, 1), fl::full<int>(n, 2)),
+                                  7, [](auto s) {
+                                      const auto [a, b, c] = s;
+                                      return fl::bundle(b, c, fl::roll(c, -1) - a + 2 * b);
+                                  });
+    check_together(is(std::get<0>(last), n, past[0]), is(std::get<1>(last), n, past[1]),
+                   is(std::get<2>(last), n, past[2]));
+    CHECK(dump_mentions(std::get<2>(last), "reads 360 B, writes 120 B"));
+}
+
+TEST_CASE("a loop that two kernels read runs once") {
+    const fl::array<int> x = counting({3, 50});
+    const auto [a, b] = fl::iterate(fl::bundle(x, 1), 3, [](auto s) {
+        return fl::bundle(std::get<0>(s) * 2, std::get<1>(s) + std::get<0>(s));
+    });
+    const auto loops_in = [](const std::string& text) {
+        int count = 0;
+        for (std::size_t at = 0; (at = text.find("for (long step", at)) != std::string::npos; ++at)
+            ++count;
+        return count;
+    };
+    CHECK(loops_in(fl::dump(fl::bundle(a, fl::max(b, 0)))) == loops_in(fl::dump(fl::bundle(a, b))));
+    check_together(is(a(2, 49), 149 * 8), is(fl::max(b), 1 + 149 * 7));
 }
 
 TEST_CASE("conjugate gradients stop at the first state that is close enough") {

@@ -127,6 +127,7 @@ struct store {
     update how = update::replace;
     bool scatters = false; ///< the address comes from data, so several points may share it
     bool in_pass = false;  ///< it runs in the loop of the first passes, and shares their loads
+    bool is_early = false; ///< it runs in a loop over the row before that of the other stores
 };
 
 /// How the updates of a scatter are kept from trampling one another.

@@ -14,18 +14,22 @@ namespace nest {
 namespace {
 
 /// For each trip of the inner loop, with the scans that they need.
-void store_along_rows(frame& f, const inner_loops& inner, std::span<const local_bins> bins = {}) {
+void store_along_rows(frame& f, const inner_loops& inner, const std::vector<store>& stores,
+                      std::span<const local_bins> bins = {}) {
     if (!f.s.has<step::hold>())
         hoist(f, f.k.roots());
+    const std::vector<value_id> needed = f.k.cone(roots_of(stores));
     std::vector<accumulator> carries;
     carries.reserve(f.k.scans.size());
     for (const value_id id : f.k.scans)
-        carries.push_back(
-            begin_accumulator(f, inner, f.k.loop_at(id), f.along ? 1 : f.lanes.width, f.team == 1));
+        if (std::ranges::binary_search(needed, id))
+            carries.push_back(
+                begin_accumulator(f, inner, f.k.loop_at(id), f.along ? 1 : f.lanes.width, f.team == 1));
     const auto trip = [&] {
         for (const accumulator& carry : carries)
             run_scan(f, carry);
-        f.when(f.thread.live && (f.along ? f.here.lanes.validity(0) : 1), [&] { write_results(f, bins); });
+        f.when(f.thread.live && (f.along ? f.here.lanes.validity(0) : 1),
+               [&] { write_results(f, stores, bins); });
         if (!carries.empty() && f.team > 1 && f.k.chained_scan() == nullptr)
             f.barrier();
     };
@@ -39,14 +43,20 @@ void run_point(frame& f, inner_loops inner) {
         run_passes(f, inner, round);
         inner.backwards = f.s.has<step::alternate>() && !inner.backwards;
     }
+    std::vector<store> stores = stores_of(f.k, false);
+    if (const auto early = std::ranges::find_if(stores, &store::is_early); early != stores.end()) {
+        store_along_rows(f, inner, {early, stores.end()});
+        stores.erase(early, stores.end());
+    }
     if (f.s.has<step::privatise>())
-        return with_bins(f, [&](std::span<const local_bins> bins) { store_along_rows(f, inner, bins); });
+        return with_bins(f,
+                         [&](std::span<const local_bins> bins) { store_along_rows(f, inner, stores, bins); });
     if (f.k.stores_inside)
-        return store_along_rows(f, inner);
+        return store_along_rows(f, inner, stores);
     f.when(f.thread.live && equal(f.thread.member, 0), [&] {
         if (f.along)
             f.here.lanes = {};
-        inner.for_strip([&] { write_results(f); });
+        inner.for_strip([&] { write_results(f, stores); });
     });
 }
 

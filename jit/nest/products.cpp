@@ -136,7 +136,7 @@ void product_tile::store_result(const val& row_in_tile, const val& unit_in_tile,
                 publish(f_, *results[pass].of, all[pass]);
             if (sizes.operands.in_turn)
                 f_.out.remember(sizes.operands.in_turn->total, all[0][0]);
-            write_results(f_);
+            write_results(f_, f_.k.stores);
         });
     });
 }
@@ -164,7 +164,7 @@ void product_tile::store_mirror_image(const val& own_row, const std::vector<vals
                 publish(f_, *results[pass].of, each(all[pass], [&](const val& unit) {
                             return f_.out.let("result", call(builtin::lane, unit->type, 1, {unit, lane}));
                         }));
-            write_results(f_);
+            write_results(f_, f_.k.stores);
         });
     });
 }

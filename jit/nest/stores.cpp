@@ -191,8 +191,8 @@ void write_stores(frame& f, const std::vector<store>& stores, std::span<const lo
     store_writer(f, bins).run(stores);
 }
 
-void write_results(frame& f, std::span<const local_bins> bins) {
-    for_each_region(f, {}, stores_of(f.k, false), [&](const value_list&, const std::vector<store>& stores) {
+void write_results(frame& f, const std::vector<store>& results, std::span<const local_bins> bins) {
+    for_each_region(f, {}, results, [&](const value_list&, const std::vector<store>& stores) {
         write_stores(f, stores, bins);
     });
 }

@@ -16,8 +16,8 @@ std::vector<store> stores_of(const kernel& k, bool in_pass);
 
 /// Computes and writes them for this unit. `bins` is empty, or has an entry for each store.
 void write_stores(frame& f, const std::vector<store>& stores, std::span<const local_bins> bins = {});
-/// All that follow the passes.
-void write_results(frame& f, std::span<const local_bins> bins = {});
+/// Stores that follow the passes, with a copy for the interior if the schedule has one.
+void write_results(frame& f, const std::vector<store>& results, std::span<const local_bins> bins = {});
 
 /// Runs `body` with empty bins for each store, and then adds them to the buffers.
 void with_bins(frame& f, const std::function<void(std::span<const local_bins>)>& body);

@@ -94,7 +94,8 @@ assembler::mark assembler::position() const {
 void assembler::add_repetition(repetition how, mark from) {
     how.first = from.launches;
     how.end = plan_.launches.size();
-    how.exchanges.assign(plan_.adoptions.begin() + static_cast<std::ptrdiff_t>(from.adoptions),
+    how.exchanges.insert(how.exchanges.begin(),
+                         plan_.adoptions.begin() + static_cast<std::ptrdiff_t>(from.adoptions),
                          plan_.adoptions.end());
     plan_.adoptions.resize(from.adoptions);
     if (how.first == how.end) // no step changes anything

@@ -1,6 +1,7 @@
 #include "plan/cuts.hpp"
 
 #include <algorithm>
+#include <set>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -116,6 +117,28 @@ void cut_to_budget(std::span<const node* const> roots, const substitutions& know
         }
         bounds[n] = total;
     }
+}
+
+bool has_room_for_arguments(const kernel& k, const device_profile& profile) {
+    constexpr std::int64_t for_the_grid = 24;
+    std::set<std::pair<opcode, std::int64_t>> named;
+    std::set<std::pair<variable_set, std::int64_t>> strides;
+    std::int64_t others = for_the_grid + std::ssize(k.stores);
+    const auto add_address = [&](const affine& at) {
+        others += at.offset != 0 ? 1 : 0;
+        for (const auto& [atom, coefficient] : at.terms)
+            strides.emplace(k.values[atom].depends, coefficient);
+    };
+    for (const value_id id : k.cone(k.roots())) {
+        const value& v = k.values[id];
+        if (v.code == opcode::load || v.code == opcode::argument || v.code == opcode::extent)
+            named.emplace(v.code, v.immediate);
+        others += v.code == opcode::border || v.code == opcode::inside || v.code == opcode::quotient ? 2 : 0;
+        add_address(v.at);
+    }
+    for (const store& s : k.stores)
+        add_address(s.at);
+    return others + std::ssize(named) + std::ssize(strides) <= profile.most_arguments();
 }
 
 const node* halfway_node(const node& root, const substitutions& known) {

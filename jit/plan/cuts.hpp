@@ -17,6 +17,9 @@ std::vector<const node*> cone_of(std::span<const node* const> roots, const subst
 void cut_to_budget(std::span<const node* const> roots, const substitutions& known,
                    const device_profile& profile, const std::function<void(const node&)>& store);
 
+/// Whether the device is sure to take all the arguments of `k`, under any schedule.
+bool has_room_for_arguments(const kernel& k, const device_profile& profile);
+
 /// A node under `root` that has about half of its work, or null if there is none worth storing.
 const node* halfway_node(const node& root, const substitutions& known);
 

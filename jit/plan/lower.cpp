@@ -94,7 +94,7 @@ public:
         : out_(out), k_(out.result), known_(rules.known), rules_(rules) {}
 
     /// The axes of the output along which a running fold is read from its end, and no scan from its start.
-    [[nodiscard]] unsigned better_backwards() const { return read_backwards_ & ~read_forwards_; }
+    unsigned better_backwards = 0;
 
     void run(std::span<const write> writes, scatter_method method, walk axes) {
         const unsigned spelled_out = axes.spelled_out;
@@ -107,9 +107,11 @@ public:
             if (has_variable)
                 k_.outer.push_back(new_variable(domain[axis]));
             at.push_back(has_variable ? affine::of(k_.outer.back()) : affine{});
-            if (has_variable && (axes.backwards >> axis & 1) != 0)
-                at.back() = affine{domain[axis] - 1}.add(at.back(), -1);
         }
+        const point forwards = at;
+        for (std::size_t axis = 0; axis < domain.size(); ++axis)
+            if (!at[axis].terms.empty() && (axes.backwards >> axis & 1) != 0)
+                at[axis] = affine{domain[axis] - 1}.add(at[axis], -1);
         output_at_ = at;
         const auto riders = std::ranges::find(writes, true, &write::in_pass);
         const std::span<const write> own(writes.begin(), riders);
@@ -117,8 +119,13 @@ public:
             roots_.push_back(w.value.get());
         for_each_index(at, domain, spelled_out, [&] {
             for (const write& w : own)
-                k_.stores.push_back(w.updates_only ? update_at(w, at) : store_at(w, at));
+                if (!w.is_early)
+                    k_.stores.push_back(w.updates_only ? update_at(w, at) : store_at(w, at));
         });
+        better_backwards = read_backwards_ & ~read_forwards_;
+        for (const write& w : own)
+            if (w.is_early)
+                k_.stores.emplace_back(store_at(w, forwards)).is_early = true;
         for (const write& w : std::span(riders, writes.end())) {
             const auto found =
                 std::ranges::find(elements_at_, w.value.shape(), &std::pair<dims, point>::first);
@@ -479,11 +486,12 @@ private:
 
     /// Adds the loop of a repeat, unless an element turns out to need others that are far from it.
     carrier carry(const node& n, const state_at& wanted) {
-        constexpr std::int64_t usual_steps = 256;
-        constexpr std::int64_t usual_steps_of_each = 16;
         const loop_parts parts = loop_of(n);
-        const bool is_uniform = parts.count.shape().empty() && !parts.condition;
-        const variable step = private_variable(1, is_uniform ? usual_steps : usual_steps_of_each);
+        // The count is no part of the plan, so the cost model can only guess.
+        const std::int64_t usual_steps = !parts.count.shape().empty() || n.symbolic ? 16
+                                         : parts.condition                          ? 64
+                                                                                    : 256;
+        const variable step = private_variable(1, usual_steps);
         const variable_set enclosing = n.symbolic ? carrier_around(n)->enclosing : 0;
         carrier c{&n, wanted.at, step, step_around(n), enclosing | bit(step)};
         loop made{&n, {.order = ordering::sequential}, {step}};
@@ -728,8 +736,8 @@ lowering lower(std::span<const write> writes, scatter_method method, const lower
         out.too_large = out.obstacles.empty();
         return out;
     }
-    if (worker.better_backwards() != 0 && axes.backwards == 0 && !writes[0].updates_only) {
-        axes.backwards = worker.better_backwards();
+    if (worker.better_backwards != 0 && axes.backwards == 0 && !writes[0].updates_only) {
+        axes.backwards = worker.better_backwards;
         return lower(writes, method, rules, axes);
     }
     if (out.obstacles.empty())
@@ -772,7 +780,8 @@ dims domain_of(const write& w) {
 lowering lower(std::span<const write> writes, scatter_method method, const lowering_rules& rules) {
     walk axes;
     lowering plain = lower(writes, method, rules, axes);
-    if (!plain.obstacles.empty() || plain.too_large || writes[0].updates_only || writes.back().in_pass)
+    if (!plain.obstacles.empty() || plain.too_large || writes[0].updates_only || writes.back().in_pass ||
+        writes.back().is_early)
         return plain;
     axes.spelled_out = short_axes(plain.result, domain_of(writes[0]), rules.profile);
     if (axes.spelled_out == 0)

@@ -40,6 +40,8 @@ struct write {
     /// The value has the shape of the elements of a reduction that the other writes need, and is written in
     /// its loop.
     bool in_pass = false;
+    /// It is written along each row before the other writes walk that row, and read it.
+    bool is_early = false;
 };
 
 std::vector<const node*> values_of(std::span<const write> writes);

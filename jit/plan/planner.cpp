@@ -13,6 +13,7 @@
 #include "plan/series.hpp"
 #include "plan/sharing.hpp"
 #include "plan/storing.hpp"
+#include "plan/sweeps.hpp"
 #include "schedule/cost.hpp"
 #include "transform/border.hpp"
 #include "transform/rewrites.hpp"
@@ -402,13 +403,16 @@ private:
                 // Roots that are in each other's way are parted, so that each attempt is smaller than the
                 // last.
                 const auto blocks_root = [&](const obstacle& o) { return is_root(group, o.what); };
-                if (std::ranges::none_of(lowered.obstacles, blocks_root))
-                    store(lowered.obstacles);
-                else if (group.size() > 1)
-                    return false;
-                else
+                if (std::ranges::any_of(lowered.obstacles, blocks_root)) {
+                    if (group.size() > 1)
+                        return false;
                     throw std::logic_error(
                         "Fusel could not fit a reduction or a scan in a kernel of its own");
+                }
+                if (may_sweep_first(lowered.obstacles, group) &&
+                    launch_after_sweep(lowered.obstacles, group, copies))
+                    return true;
+                store(lowered.obstacles);
                 continue;
             }
             const outcome attempt =
@@ -473,6 +477,41 @@ private:
         }
         constexpr double worthwhile = 0.7;
         return apart < worthwhile * estimate_of(k, profile_).total();
+    }
+
+    /// Stores the running `folds` and writes `group` in one kernel, if that can be done.
+    bool launch_after_sweep(const std::vector<obstacle>& folds, write_group& group, write_group& copies) {
+        write_group first;
+        for (const obstacle& o : sums_.with_siblings(folds))
+            if (!is_root(first, o.what))
+                first.push_back(
+                    {share(*o.what), {-1 - std::ssize(first), 0, row_major_strides(o.what->shape), 0}});
+        std::optional<kernel> k = in_two_sweeps(first, group, rules_);
+        if (!k || !has_room_for_arguments(*k, profile_))
+            return false;
+        const auto clashes = [&](const write& w) {
+            return reads_target(*k, k->stores[&w - group.data()], false);
+        };
+        const auto needs_copy = [&](const write& w) {
+            return clashes(w) && w.target.replaceable != element_count(w.value.shape());
+        };
+        if (std::ranges::any_of(group, needs_copy))
+            return false;
+        for (write& w : group)
+            if (clashes(w))
+                divert(w, copies);
+        for (write& w : first)
+            w.target =
+                out_.add_temporary(w.value.type(), w.value.shape(), "a later sweep reads it from its end");
+        k = in_two_sweeps(first, group, rules_).value();
+        const schedule s = choose_schedule(*k, profile_);
+        write_group all = group;
+        all.insert(all.end(), first.begin(), first.end());
+        if (!add_launch(all, *k, s, {.traffic = traffic_of(*k)}))
+            throw std::logic_error("Fusel could not fit the arguments of two sweeps in one kernel");
+        for (const write& w : first)
+            known_.replace(*w.value.get(), load_of(w.target, w.value));
+        return true;
     }
 
     bool launch_with_riders(write_group group, const kernel& plain) {

@@ -7,7 +7,7 @@
 #include "transform/guards.hpp"
 
 #include <algorithm>
-#include <set>
+#include <map>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -81,6 +81,40 @@ statement resolved(std::span<const write> writes, const substitutions& known) {
     return s;
 }
 
+/// A state that just takes another's value, as the past of a leapfrog does, takes its memory instead. The
+/// other is written to memory that is left over. Returns the exchanges that then put all in their places.
+std::vector<adoption> hand_down(std::vector<write>& step, std::span<const write> start) {
+    // A loop needs a launch to hang its exchanges on.
+    if (std::ranges::all_of(step, [](const write& w) { return w.value.get()->inputs.empty(); }))
+        return {};
+    std::vector<std::int64_t> lies_in; // for each state, after the step
+    std::map<std::int64_t, std::size_t> heirs;
+    for (std::size_t i = 0; i < step.size(); ++i) {
+        lies_in.push_back(step[i].target.buffer);
+        const auto* load = step[i].value.get()->as<prim::load>();
+        const auto is_it = [&](const write& w) {
+            return load->buffer == w.target.buffer && w.value.shape() == step[i].value.shape() &&
+                   load->strides == w.target.strides && load->offset == 0;
+        };
+        if (load != nullptr && std::ranges::any_of(start, is_it) && heirs.try_emplace(load->buffer, i).second)
+            lies_in[i] = load->buffer;
+    }
+    for (std::size_t i = 0; i < step.size(); ++i)
+        for (auto heir = heirs.find(lies_in[i]); heir != heirs.end() && heir->second != i;
+             heir = heirs.find(lies_in[i]))
+            lies_in[i] = start[heir->second].target.buffer;
+    for (std::size_t i = 0; i < step.size(); ++i)
+        step[i].target.buffer = lies_in[i];
+
+    std::vector<adoption> exchanges;
+    for (std::size_t i = 0; i < step.size(); ++i)
+        if (const std::int64_t own = start[i].target.buffer; lies_in[i] != own) {
+            exchanges.push_back({own, lies_in[i]});
+            std::swap(*std::ranges::find(lies_in, own), lies_in[i]);
+        }
+    return exchanges;
+}
+
 /// Makes the body over the states in memory. The host may launch steps past the end, so under a scalar that
 /// says whether the loop is still `going`, they find no bad index.
 class body_binder {
@@ -116,18 +150,12 @@ private:
 std::vector<obstacle> obstacles_to_registers(std::span<const node* const> states,
                                              const lowering_rules& rules) {
     constexpr std::string_view too_large = "it is the state of a loop whose body is too large for one kernel";
-    constexpr int other_arguments = 16;
     for (const node* state : states) {
         const write whole{share(*state), {-1, 0, row_major_strides(state->shape), 0}};
         lowering lowered = lower({&whole, 1}, scatter_method::none, rules);
         if (!lowered.obstacles.empty())
             return std::move(lowered.obstacles);
-        std::set<std::pair<opcode, std::int64_t>> arguments;
-        for (const value& v : lowered.result.values)
-            if (v.code == opcode::load || v.code == opcode::argument)
-                arguments.emplace(v.code, v.immediate);
-        if (lowered.too_large ||
-            std::ssize(arguments) + std::ssize(states) + other_arguments > rules.profile.most_arguments())
+        if (lowered.too_large || !has_room_for_arguments(lowered.result, rules.profile))
             return {{state, too_large}};
     }
     return {};
@@ -193,8 +221,10 @@ launch_series series_of(std::span<const node* const> wanted, std::int64_t step_s
         term& state = made.step[i].value;
         state = going ? select(*going, next[i], state) : broadcast_to(next[i], state.shape(), "loop");
     }
-    if (!going)
+    if (!going) {
+        made.how.exchanges = hand_down(made.step, made.start);
         return made;
+    }
 
     const destination flag = out.add_temporary(dtype::b8, {}, "it tells the host whether a loop goes on");
     made.how.flag = flag.buffer;

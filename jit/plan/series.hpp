@@ -20,7 +20,7 @@ std::vector<obstacle> worth_hoisting(const loop_parts& loop, const substitutions
 struct launch_series {
     std::vector<write> start;
     std::vector<write> step;
-    repetition how;            ///< without its launches and exchanges
+    repetition how;            ///< without its launches, and the exchanges that those need
     std::optional<write> test; ///< of the flag, if the step had better read it than compute it
     std::vector<term> results; ///< for each state that is wanted
 };

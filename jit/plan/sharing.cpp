@@ -21,24 +21,31 @@ void shared_sums::note_stored(const node& n, std::span<const node* const> origin
     std::ranges::copy(originals, std::back_inserter(stored_[&n]));
 }
 
+std::vector<const node*> shared_sums::siblings_of(const node& state) const {
+    const auto* how = state.as<prim::accumulate>();
+    const bool has_some = state.as<prim::repeat>() != nullptr || (how != nullptr && how->states > 1);
+    if (!has_some || !readers_.contains(&state) || &known_.resolve(state) != &state)
+        return {};
+    const auto is_alike = [&](const node& other) {
+        const auto* theirs = other.as<prim::accumulate>();
+        return how == nullptr
+                   ? same_loop(other, state)
+                   : theirs != nullptr && theirs->component != how->component && theirs->is == how->is &&
+                         theirs->axes == how->axes && theirs->chunk == how->chunk &&
+                         std::ranges::equal(other.inputs, state.inputs, {}, &term::get, &term::get);
+    };
+    std::vector<const node*> found;
+    for (const node* other : readers_.at(&state.input(0)))
+        if (other != nullptr && other != &state && is_alike(*other) && &known_.resolve(*other) == other &&
+            !stored_.contains(other))
+            found.push_back(other);
+    return found;
+}
+
 std::vector<obstacle> shared_sums::with_siblings(std::vector<obstacle> obstacles) const {
-    for (const auto& [what, why] : std::vector(obstacles)) {
-        if (what->as<prim::repeat>() != nullptr && readers_.contains(what) && &known_.resolve(*what) == what)
-            for (const node* other : readers_.at(&what->input(0)))
-                if (other != nullptr && other != what && same_loop(*other, *what) &&
-                    &known_.resolve(*other) == other && !stored_.contains(other))
-                    obstacles.push_back({other, why});
-        const auto* how = what->as<prim::accumulate>();
-        if (how == nullptr || how->states == 1 || !readers_.contains(what) || &known_.resolve(*what) != what)
-            continue;
-        for (const node* other : readers_.at(&what->input(0)))
-            if (const auto* theirs = other != nullptr ? other->as<prim::accumulate>() : nullptr;
-                theirs != nullptr && theirs->component != how->component && theirs->is == how->is &&
-                theirs->axes == how->axes && theirs->chunk == how->chunk &&
-                &known_.resolve(*other) == other && !stored_.contains(other) &&
-                std::ranges::equal(other->inputs, what->inputs, {}, &term::get, &term::get))
-                obstacles.push_back({other, why});
-    }
+    for (const auto& [what, why] : std::vector(obstacles))
+        for (const node* other : siblings_of(*what))
+            obstacles.push_back({other, why});
     return obstacles;
 }
 
@@ -46,8 +53,9 @@ std::vector<obstacle> shared_sums::needed_elsewhere(std::span<const write> write
                                                     const device_profile& profile) const {
     // One that is too large to store runs in a single thread wherever it is needed, always in the same order.
     const auto rounds = [&](const loop& l) {
-        return !l.variables.empty() && !l.source->symbolic && depends_on_grouping(*l.source) &&
-               !stored_.contains(l.source) && may_store(*l.source, profile);
+        return !l.variables.empty() && !l.source->symbolic &&
+               (l.is_repeat() || depends_on_grouping(*l.source)) && !stored_.contains(l.source) &&
+               may_store(*l.source, profile);
     };
     if (std::ranges::none_of(k.loops, rounds))
         return {};
@@ -98,10 +106,16 @@ std::vector<obstacle> shared_sums::needed_elsewhere(std::span<const write> write
             return other.source == l.source && is_pass(other) != is_pass(l);
         };
         const auto is_elsewhere = [&](const node* state) { return !here.contains(state); };
+        std::vector<const node*> states = l.states;
+        for (const node* other : l.is_repeat() ? siblings_of(*l.source) : std::vector<const node*>{})
+            if (other->shape == l.source->shape)
+                states.push_back(other);
         if (rounds(l) &&
-            (std::ranges::any_of(l.states, is_elsewhere) || std::ranges::any_of(k.loops, runs_otherwise)))
+            (std::ranges::any_of(states, is_elsewhere) || std::ranges::any_of(k.loops, runs_otherwise)))
             for (const node* state : l.states)
-                found.push_back({state, "two kernels read it, and each would round it in its own way"});
+                found.push_back({state, l.is_repeat()
+                                            ? "two kernels read it, and each would run its loop"
+                                            : "two kernels read it, and each would round it in its own way"});
     }
     return found;
 }

@@ -14,8 +14,11 @@ using ending = step::vectorise::ending;
 
 /// 64 bytes: two AVX2 registers for each value hide the latency of a chain, and more would spill.
 int full_width(const kernel& k) {
+    variable_set steps = 0; // if there are any, nearly all the time goes there
+    for (const loop& l : k.loops)
+        steps |= l.is_repeat() ? set_of(l.variables) : 0;
     const auto is_double = [&](value_id id) {
-        return k.values[id].type == dtype::f64 && k.values[id].depends != 0;
+        return k.values[id].type == dtype::f64 && (k.values[id].depends & (steps != 0 ? steps : ~0U)) != 0;
     };
     return std::ranges::any_of(k.cone(k.roots()), is_double) ? 8 : 16;
 }
@@ -61,6 +64,12 @@ private:
             return;
         if (facts_.large)
             width = static_cast<int>(std::bit_floor(std::min<std::uint64_t>(width, k_.extent(v))));
+        // Each lane of a sweep along the rows keeps a cache line of each array, and rows whose length is a
+        // power of two put all those in one set.
+        const auto runs = [v](const memory_access& a) { return a.runs_along(v); };
+        if (facts_.large && facts_.sequential && !along_ && !k_.scans.empty() &&
+            std::ranges::none_of(facts_.streams, runs))
+            width = std::min(width, 4);
         // A partial unit is slow, which matters if it comes in each of many rows.
         const bool has_many_rows = facts_.work >= static_cast<double>(small_extent * k_.extent(v));
         const bool overlaps = k_.extent(v) >= width && (facts_.large || has_many_rows) &&
@@ -123,6 +132,7 @@ private:
             return;
         constexpr std::int64_t most_values = 160;
         constexpr std::int64_t most_states = 12;
+        constexpr std::int64_t most_waiting = 16;
         std::int64_t units = std::min<std::int64_t>(4, k_.extent(lanes_.over) / lanes_.width);
         for (const loop& l : k_.loops) {
             const auto is_in_step = [&](value_id id) {
@@ -133,7 +143,7 @@ private:
             const bool waits = l.condition || (l.count && k_.values[*l.count].depends != 0);
             units = std::min<std::int64_t>({units, most_values / (values + 1),
                                             most_states / std::max<std::int64_t>(std::ssize(l.carried), 1),
-                                            waits ? 2 : 4});
+                                            waits ? most_waiting / lanes_.width : 4});
         }
         if (units < 2)
             return;
