@@ -66,3 +66,11 @@ expect(0 "" "snippet('f', 'x', '\t/* \"\\\n */ return x', sum(a))" "a=f32[1e7]" 
 expect_json("^40000000$" launches 0 bytes_read)
 expect_json("partial results" temporaries 0 reason)
 expect_json("/\\* \"" source)
+
+expect(0 "^Program: 2 statements" "t = a + 1\nt * 2" "a=f32[4]" --profile cpu --program)
+expect(0 "" "for t in range(20):\n b = a[i]\n a = b + t\n del b" "a=f32[4]" "i=i32[4]" --profile gpu --json)
+expect_json("^40$" statement_count)
+expect_json("^20$" sections 0 loop steps)
+expect_json("^a = b \\+ t$" sections 0 passages 0 statements 1 text)
+expect_json("^b$" sections 0 passages 0 not_stored 0 array)
+expect_json("kernel void" sections 0 passages 0 plans 0 source)

@@ -18,6 +18,7 @@ const std::vector<std::string> valid_texts{
     "pad ( stack ( [ b , zeros < int > ( 4 ) ] ) , { { 1 , 2 } } , mode = 'edge' )",
     "from numpy import linalg as la \n t = a @ b /* c */ ; t += 1'000 // d e \n la . norm ( t , 2 )",
     "a + f32 ( 2 )",
+    "for t in range ( 1 , 3 ) : \n\tc = a [ t ] * t \n\tswap ( b , c ) \n\tdel c \nflush ( ) ; b , i = i , b",
     "scatter_add ( a , [ 3 , 1 ] , 1 , 1 ) . reshape ( 2 , - 1 )",
 };
 
