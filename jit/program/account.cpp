@@ -75,8 +75,14 @@ std::vector<passage::dropped_store> dropped_in(const task& t, const recording& a
                                                            : fmt::format("its result {}", position);
             const auto known = std::ranges::find_if(
                 dropped, [&](const passage::dropped_store& d) { return d.at == at && d.array == name; });
-            ++(known != dropped.end() ? *known : dropped.emplace_back(passage::dropped_store{at, name, 0}))
-                  .count;
+            const auto is_here = [&](const live_statement& each) {
+                return labels.line_of(each.number) == at;
+            };
+            if (known != dropped.end())
+                ++known->count;
+            else
+                dropped.push_back(
+                    {at, name, 1, static_cast<std::size_t>(std::ranges::count_if(t.statements, is_here))});
         }
     }
     return dropped;
@@ -121,7 +127,7 @@ void join(std::vector<passage>& passages, passage added) {
 std::string comment_on(const passage& p, std::size_t indent) {
     std::string text = comment(indent, to_string(p.lines) + ": " + summarize_passage(p));
     for (const passage::dropped_store& each : p.dropped)
-        text += comment(indent + 2, to_string({&each.at, 1}) + ": " + summarize_dropped(each, p));
+        text += comment(indent + 2, to_string({&each.at, 1}) + ": " + summarize_dropped(each));
     return p.cut.empty() ? text : text + comment(indent + 2, summarize_cut(p));
 }
 
@@ -237,14 +243,14 @@ std::string summarize_passage(const passage& p) {
     return text;
 }
 
-std::string summarize_dropped(const passage::dropped_store& store, const passage& in) {
-    return fmt::format("{} is not stored{}", store.array,
-                       store.count < in.steps ? fmt::format(" in {} of the {} steps", store.count, in.steps)
-                                              : "");
+std::string summarize_dropped(const passage::dropped_store& store) {
+    return store.count >= store.out_of ? store.array + " is not stored"
+                                       : fmt::format("{} is stored only {} of {} times", store.array,
+                                                     store.out_of - store.count, store.out_of);
 }
 
 std::string summarize_cut(const passage& p) {
-    return "cut from the next statement: " + p.cut;
+    return "ends here: " + p.cut;
 }
 
 // A file's name or an error's text may hold a line break, which would end the comment.

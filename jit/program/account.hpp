@@ -24,7 +24,8 @@ struct passage {
     struct dropped_store {
         source_line at;
         std::string array;
-        std::size_t count; ///< in one run
+        std::size_t count;  ///< in one run
+        std::size_t out_of; ///< how often the statement comes in one run
 
         friend bool operator==(const dropped_store&, const dropped_store&) = default;
     };
@@ -86,7 +87,7 @@ std::string to_string(std::span<const source_line> lines);
 std::string summarize_program(const account& a);
 std::string summarize_section(const section& s);
 std::string summarize_passage(const passage& p);
-std::string summarize_dropped(const passage::dropped_store& store, const passage& in);
+std::string summarize_dropped(const passage::dropped_store& store);
 std::string summarize_cut(const passage& p);
 
 /// One line of OpenCL C, whatever the text holds.

@@ -42,6 +42,7 @@ std::size_t sequencer::run(const recording& all, const std::vector<bool>& outliv
     runner_ = &runner;
     live_ = live_statements(all, outlives);
     if (live_.size() <= 1 || are_ever_new(live_)) {
+        ending_ = live_.size() > 1 ? "too many statements differ for merging to pay" : "";
         run_singly(live_, {0, live_.size(), 1});
         return all.size();
     }
@@ -74,6 +75,7 @@ std::size_t sequencer::steps_to_merge(const stretch& loop) {
     const auto steps = [&](std::size_t count) {
         return std::span(live_).subspan(loop.first, count * loop.period);
     };
+    ending_ = loop.steps > 1 ? "no more steps are considered at once" : "";
     if (loop.steps <= 3 || 2 * loop.period > longest_block)
         return 1;
     std::size_t best = 1;
@@ -82,8 +84,11 @@ std::size_t sequencer::steps_to_merge(const stretch& loop) {
          count <= most_steps && count < loop.steps && count * loop.period <= longest_block; count *= 2) {
         const partition& merged = partition_of(steps(count), treatment::whole);
         const double time = time_in_series(merged, plans_.profile()) / static_cast<double>(count);
-        if (merged.empty() || time > worthwhile * best_time)
+        if (merged.empty() || time > worthwhile * best_time) {
+            ending_ =
+                merged.empty() ? "more steps cannot share a plan" : "more steps in one pass would not pay";
             break;
+        }
         best = count;
         best_time = time;
     }
@@ -92,6 +97,7 @@ std::size_t sequencer::steps_to_merge(const stretch& loop) {
 
 void sequencer::run_loop(const stretch& loop) {
     const std::size_t merged = steps_to_merge(loop);
+    const std::string_view of_step = ending_;
     for (std::span rest = std::span(live_).subspan(loop.first, loop.period * loop.steps); !rest.empty();) {
         // What the last step leaves behind is another matter, so it keeps to itself.
         if (const std::size_t count = merged * loop.period; merged > 1 && count < rest.size())
@@ -102,6 +108,9 @@ void sequencer::run_loop(const stretch& loop) {
             }
         for (std::size_t done = 0; done < loop.period; done += longest_block) {
             const std::span part = rest.subspan(done, std::min(longest_block, loop.period - done));
+            ending_ = done + part.size() < loop.period ? "no more statements are considered at once"
+                      : merged > 1                     ? "the steps at the end of a batch run singly"
+                                                       : of_step;
             part.size() == 1 && loop.steps == 1 ? run_singly(part, loop)
                                                 : run_groups(partition_of(part, treatment::cut), part, loop);
         }
@@ -119,7 +128,8 @@ void sequencer::run_groups(const partition& groups, std::span<const live_stateme
         for (const std::int64_t number : g.scalars)
             scalars_.push_back(block_.scalars[number]);
         const std::span own = statements.subspan(g.first, g.count);
-        if (!(*runner_)({*g.as_one, own, buffers_, scalars_, within, g.cut, false}))
+        if (!(*runner_)(
+                {*g.as_one, own, buffers_, scalars_, within, &g == &groups.back() ? ending_ : g.cut, false}))
             run_singly(own, within);
     }
 }
@@ -127,8 +137,13 @@ void sequencer::run_groups(const partition& groups, std::span<const live_stateme
 void sequencer::run_singly(std::span<const live_statement> statements, const stretch& within) {
     for (const live_statement& s : statements) {
         single_.assign(*all_, {&s, 1});
-        (*runner_)(
-            {*single_.items[0].placed->alone, {&s, 1}, single_.buffers, single_.scalars, within, {}, true});
+        (*runner_)({*single_.items[0].placed->alone,
+                    {&s, 1},
+                    single_.buffers,
+                    single_.scalars,
+                    within,
+                    ending_,
+                    true});
     }
 }
 

@@ -54,6 +54,7 @@ private:
     const recording* all_ = nullptr;
     const task_runner* runner_ = nullptr;
     std::vector<live_statement> live_;
+    std::string_view ending_; ///< why the block at hand ends where it does
     statement_block block_;
     statement_block single_;
     std::vector<buffer_place> buffers_;

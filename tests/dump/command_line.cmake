@@ -68,7 +68,7 @@ expect_json("partial results" temporaries 0 reason)
 expect_json("/\\* \"" source)
 
 expect(0 "^Program: 2 statements" "t = a + 1\nt * 2" "a=f32[4]" --profile cpu --program)
-expect(0 "" "for t in range(20):\n b = a[i]\n a = b + t\n del b" "a=f32[4]" "i=i32[4]" --profile gpu --json)
+expect(0 "" "for t in range(20):\n b = a * a\n a = b + t\n del b" "a=f32[4]" --profile gpu --json)
 expect_json("^40$" statement_count)
 expect_json("^20$" sections 0 loop steps)
 expect_json("^a = b \\+ t$" sections 0 passages 0 statements 1 text)

@@ -31,7 +31,7 @@ TEST_CASE("a program shows what is merged, not stored, cut and left out") {
     check_says(got, tool::success,
                {"Program: 4 statements in ",
                 "  2 statements as one\n    2 | e = u * u  (e is not stored)\n    3 | s = sum(e)\n",
-                "writes s (4 B)", "cut from the next statement: a library does part of the work",
+                "writes s (4 B)", "ends here: a library does part of the work",
                 "nothing reads the result\n    1 | junk = u * 3\n"});
     const tool::outcome kept = planned("junk = u * 3; e = u * u; s = sum(e); flush()", vectors);
     check_says(kept, tool::success, {"junk (3.91 KiB)", "e (3.91 KiB)"});
@@ -50,6 +50,9 @@ TEST_CASE("a loop is listed once, however many batches it takes") {
     const tool::outcome got = planned("for t in range(1500):\n  v = u[i] + t\n  swap(u, v)", vectors);
     check_says(got, tool::success, {"Loop: 1500 steps of 1 statement\n  1 statement, run 1500 times\n"});
     CHECK(occurrences(got.text, "Loop") == 1);
+    check_says(got, tool::success, {"ends here: more steps cannot share a plan"});
+    check_says(planned("for t in range(100): u = u * v + t", vectors), tool::success,
+               {"8 steps in one pass, run 12 times\n", "(u is stored only 1 of 8 times)"});
     check_says(planned("for k in range(1, 40): a[k] -= k * a[k - 1]", vectors), tool::success,
                {"Loop: 39 steps", "run 39 times\n"});
     check_says(planned("for j in range(6, 0, -2):\n for k in range(j): u = u[i]\n v += 1", vectors),

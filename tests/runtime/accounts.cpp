@@ -14,15 +14,17 @@ std::string lines_from(int first, int count = 1) {
     return text;
 }
 
-/// A device with nothing pending, on which statements are recorded whatever FUSEL_DEFER says.
+/// Nothing is pending at its start, and statements are recorded whatever FUSEL_DEFER says.
 struct recording_afresh {
-    recording_afresh() { fl::detail::set_deferring(true); }
+    recording_afresh() {
+        fl::flush();
+        fl::detail::set_deferring(true);
+    }
     recording_afresh(const recording_afresh&) = delete;
     recording_afresh& operator=(const recording_afresh&) = delete;
     ~recording_afresh() { fl::detail::set_deferring(was_deferring); }
 
     bool was_deferring = fl::detail::deferring();
-    fl::device_scope scope{fresh_device()};
 };
 
 constexpr int stirring_line = __LINE__ + 4;
@@ -44,13 +46,12 @@ TEST_CASE("dump() tells what is merged, what is not stored and what is left out,
         a += twice;
         const fl::array<int> unread = a * 5;
     }
-    const int64_t before = fl::stats().launches;
-    check_mentions(fl::dump(),
-                   {"3 statements in 1 launch\n", lines_from(first, 2) + ": 2 statements as one\n",
-                    lines_from(first) + ": its result is not stored\n", "Left out",
-                    lines_from(first + 2) + "\n", "kernel void"});
-    CHECK(fl::dump().find(lines_from(first + 1) + ": its result") == std::string::npos);
-    CHECK(fl::stats().launches == before);
+    const std::string text = fl::dump();
+    check_mentions(text, {"3 statements in 1 launch\n", lines_from(first, 2) + ": 2 statements as one\n",
+                          lines_from(first) + ": its result is not stored\n", "Left out",
+                          lines_from(first + 2) + "\n", "kernel void"});
+    CHECK(text.find(lines_from(first + 1) + ": its result") == std::string::npos);
+    CHECK(fl::dump() == text);
     check(is(a, {3, 6, 9}));
 }
 

@@ -142,7 +142,7 @@ std::string passage_text(const rehearsed_program& about, const passage& p, const
         text += quoted_line(about, at, colours);
         for (const passage::dropped_store& each : p.dropped)
             if (each.at == at)
-                text += colours.faint(fmt::format("  ({})", summarize_dropped(each, p)));
+                text += colours.faint(fmt::format("  ({})", summarize_dropped(each)));
         text += '\n';
     }
     const passage::variant& shown = p.commonest();
