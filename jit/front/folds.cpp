@@ -22,6 +22,8 @@ public:
     folder(const traced_op& traced, const char* caller)
         : caller_(caller), arguments_(static_cast<int>(traced.arguments.size())),
           step_(split_parts(checked_results(traced, caller))) {
+        if (step_.empty())
+            fail<error>("{}: the state is an empty tuple", caller);
         std::ranges::transform(traced.start, std::back_inserter(whole_start_), strong);
         start_ = split_parts(whole_start_);
         const auto is_scalar = [](const term& t) { return t.shape().empty(); };

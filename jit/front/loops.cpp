@@ -109,7 +109,7 @@ struct step_size {
                                                     : 1;
             of_one += each;
             of_all += each * static_cast<double>(element_count(n->shape));
-            deepest = std::max<int>(deepest, std::bit_width(n->symbolic) - 1);
+            deepest = std::max(deepest, static_cast<int>(std::bit_width(n->symbolic)) - 1);
             if (n->as<prim::repeat>() != nullptr) {
                 const step_size inner(loop_of(*n));
                 const auto steps = static_cast<double>(known_count(n->inputs[0]).value_or(usual_range));
