@@ -211,6 +211,7 @@ std::string to_string(std::span<const source_line> lines) {
         if (each.line != 0)
             files[each.file].insert(each.line);
     std::vector<std::string> parts;
+    parts.reserve(files.size() + 1);
     for (const auto& [file, numbers] : files)
         parts.push_back(fmt::format("{}{}{}", file,
                                     !file.empty()         ? ":"
