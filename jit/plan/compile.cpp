@@ -183,6 +183,17 @@ private:
 
 } // namespace
 
+std::optional<std::vector<double>> sketch(const signature& key, const device_profile& profile) {
+    try {
+        std::vector<double> times;
+        for (const launch& each : plan_kernels(decode(key), {.is_sketch = true}, profile).result.launches)
+            times.push_back(each.microseconds);
+        return times;
+    } catch (const kernel_too_large&) {
+        return std::nullopt;
+    }
+}
+
 plan compile(const signature& key, const device_profile& profile) {
     return compile(key, profile, nullptr);
 }

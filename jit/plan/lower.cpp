@@ -734,6 +734,7 @@ lowering lower(std::span<const write> writes, scatter_method method, const lower
         if (const node* repeated = worker.most_repeated(); repeated != nullptr && out.obstacles.empty())
             out.obstacles.push_back({repeated, "it is read at too many different indices"});
         out.too_large = out.obstacles.empty();
+        out.outgrew = true;
         return out;
     }
     if (worker.better_backwards != 0 && axes.backwards == 0 && !writes[0].updates_only) {

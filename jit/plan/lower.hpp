@@ -56,6 +56,7 @@ struct lowering {
     kernel result;
     std::vector<obstacle> obstacles;
     bool too_large = false;
+    bool outgrew = false; ///< it is too large, or its obstacle is what made it so
     /// The nodes that could be stored, with the values that they became.
     std::vector<std::pair<const node*, value_list>> instances;
 };

@@ -97,6 +97,10 @@ struct plan {
 /// A pure function: it needs no device.
 plan compile(const signature& key, const device_profile& profile);
 
+/// The estimate of each launch, in microseconds, if all that can be fused is. That takes far less time than
+/// `compile`. None if a kernel would be too large.
+std::optional<std::vector<double>> sketch(const signature& key, const device_profile& profile);
+
 /// The plan as a comment, followed by the source of its programs.
 std::string to_string(const plan& p);
 

@@ -91,6 +91,7 @@ struct workshop {
     assembler out;
     std::vector<kernel_graph>& graphs;
     std::int64_t scalars; ///< the statement's, and then one for the step of each loop
+    bool is_sketch;
 };
 
 class planner {
@@ -208,6 +209,8 @@ private:
 
     void keep_within_budget(const std::vector<const node*>& roots) {
         cut_to_budget(roots, known_, profile_, [this](const node& n) {
+            if (shop_.is_sketch)
+                throw kernel_too_large{};
             store({{&n, "the expression is too large for one kernel"}});
         });
     }
@@ -399,6 +402,8 @@ private:
     bool launch(write_group& group, scatter_method method, write_group& copies) {
         for (;;) {
             lowering lowered = lower(group, method, rules_);
+            if (shop_.is_sketch && (lowered.outgrew || lowered.too_large))
+                throw kernel_too_large{};
             if (!lowered.obstacles.empty()) {
                 // Roots that are in each other's way are parted, so that each attempt is smaller than the
                 // last.
@@ -436,7 +441,7 @@ private:
     outcome try_launch(lowering& lowered, write_group& group, write_group& copies) {
         kernel& k = lowered.result;
         storing_advice advice{sums_.needed_elsewhere(group, k, profile_), {}};
-        if (advice.store.empty())
+        if (advice.store.empty() && !shop_.is_sketch)
             advice = advise_storing(group, lowered, rules_);
         if (!advice.store.empty()) {
             store(advice.store);
@@ -532,6 +537,10 @@ private:
 
     bool add_launch(const write_group& group, const kernel& k, const schedule& s, launch_facts facts) {
         facts.microseconds = estimate_of(k, s, profile_).total();
+        if (shop_.is_sketch) {
+            out_.add_launch(std::move(facts));
+            return true;
+        }
         std::optional<loops::function> code = out_.add_launch(k, s, std::move(facts));
         if (!code)
             return false;
@@ -617,7 +626,7 @@ private:
 
 draft plan_kernels(const statement& s, const outline& settled, const device_profile& profile) {
     draft made;
-    workshop shop{profile, s.math, s.moving, {s.buffers, s.math, profile}, made.graphs, 0};
+    workshop shop{profile, s.math, s.moving, {s.buffers, s.math, profile}, made.graphs, 0, settled.is_sketch};
     for (const term& t : s.nodes)
         if (const auto* argument = t.get()->as<prim::argument>())
             shop.scalars = std::max(shop.scalars, argument->slot + 1);

@@ -10,7 +10,13 @@ struct outline {
     std::vector<const node*> stored{}; ///< these go to temporaries first
     std::optional<slabs> sliced{};     ///< one node, which is stored next
     bool slices_outputs = false;       ///< those slabs are of the outputs instead
+    /// Only the estimates of the launches are wanted. Nothing is stored that need not be, and no code is
+    /// made.
+    bool is_sketch = false;
 };
+
+/// Ends a sketch.
+struct kernel_too_large {};
 
 struct draft {
     plan result;

@@ -16,13 +16,14 @@ struct statement_group {
 
 using partition = std::vector<statement_group>;
 
-/// In a long series a launch costs less than it does alone.
-double time_in_series(const planned& p, const device_profile& profile);
 double time_in_series(const partition& groups, const device_profile& profile);
 
-statement_group group_of_one(const statement_block& block, std::size_t item);
 partition cut_into_groups(const statement_block& block, plan_cache& plans);
 /// One group, or none if there is no way.
 partition merge_all(const statement_block& block, plan_cache& plans);
+/// Of that group, roughly and without planning it.
+double time_if_merged(const statement_block& block, plan_cache& plans);
+/// With the numbers of the block.
+std::optional<statement> as_one_statement(const statement_block& block);
 
 } // namespace fusel::detail

@@ -15,6 +15,8 @@ struct stretch {
 };
 
 inline constexpr std::size_t longest_period = 128;
+/// Enough for four steps of the longest loop, and few enough that the device soon has work.
+inline constexpr std::size_t most_pending = 4 * longest_period;
 
 /// They cover the statements, in order.
 std::vector<stretch> find_loops(std::span<const live_statement> statements);

@@ -1,5 +1,6 @@
 #include "program/sequencer.hpp"
 
+#include <bit>
 #include <unordered_set>
 
 namespace fusel::detail {
@@ -37,7 +38,7 @@ std::size_t sequencer::run(const recording& all, const std::vector<bool>& outliv
                            const task_runner& runner) {
     constexpr std::size_t most_blocks = 2048;
     if (known_.size() > most_blocks)
-        known_.clear();
+        forget_blocks();
     all_ = &all;
     runner_ = &runner;
     live_ = live_statements(all, outlives);
@@ -55,6 +56,12 @@ std::size_t sequencer::run(const recording& all, const std::vector<bool>& outliv
     return end == live_.size() ? all.size() : live_[end].number;
 }
 
+void sequencer::forget_blocks() {
+    known_.clear();
+    register_loops_.clear();
+    merged_steps_.clear();
+}
+
 const partition& sequencer::partition_of(std::span<const live_statement> statements, treatment how) {
     block_.assign(*all_, statements);
     block_.key.push_back(static_cast<std::uint64_t>(how));
@@ -67,54 +74,110 @@ const partition& sequencer::partition_of(std::span<const live_statement> stateme
     return found->second;
 }
 
-// Several steps in one plan read and write their arrays once. A stencil then computes the neighbours that it
-// needs of the earlier steps, so more steps gain less and less.
-std::size_t sequencer::steps_to_merge(const stretch& loop) {
-    constexpr std::size_t most_steps = 8;
-    constexpr double worthwhile = 0.9;
-    const auto steps = [&](std::size_t count) {
-        return std::span(live_).subspan(loop.first, count * loop.period);
-    };
-    ending_ = loop.steps > 1 ? "no more steps are considered at once" : "";
-    if (loop.steps <= 3 || 2 * loop.period > longest_block)
-        return 1;
-    std::size_t best = 1;
-    double best_time = time_in_series(partition_of(steps(1), treatment::cut), plans_.profile());
-    for (std::size_t count = 2;
-         count <= most_steps && count < loop.steps && count * loop.period <= longest_block; count *= 2) {
-        const partition& merged = partition_of(steps(count), treatment::whole);
-        const double time = time_in_series(merged, plans_.profile()) / static_cast<double>(count);
-        if (merged.empty() || time > worthwhile * best_time) {
-            ending_ =
-                merged.empty() ? "more steps cannot share a plan" : "more steps in one pass would not pay";
-            break;
-        }
-        best = count;
-        best_time = time;
+void sequencer::run_loop(const stretch& loop) {
+    std::span rest = std::span<const live_statement>(live_).subspan(loop.first, loop.period * loop.steps);
+    if (loop.steps == 1 || loop.period > longest_block) {
+        for (; !rest.empty(); rest = rest.subspan(loop.period))
+            run_cut(rest.first(loop.period), loop);
+        return;
     }
-    return best;
+    while (const std::size_t done = run_in_registers(rest, loop))
+        rest = rest.subspan(done);
+    run_steps(rest, loop);
 }
 
-void sequencer::run_loop(const stretch& loop) {
-    const std::size_t merged = steps_to_merge(loop);
-    const std::string_view of_step = ending_;
-    for (std::span rest = std::span(live_).subspan(loop.first, loop.period * loop.steps); !rest.empty();) {
+/// Returns how many statements it has run.
+std::size_t sequencer::run_in_registers(std::span<const live_statement> statements, const stretch& loop) {
+    // The first step may be unlike the rest, as when it reads an array that it does not overwrite.
+    for (std::size_t first = 0; first <= loop.period && first + 2 * loop.period < statements.size();
+         first += loop.period) {
+        block_.assign(*all_, statements.subspan(first, loop.period));
+        const std::optional<rolled_steps> rolled =
+            register_loops_.try_emplace(block_.key, block_, plans_)
+                .first->second.take(*all_, statements.subspan(first), loop.period);
+        if (!rolled)
+            continue;
+        run_cut(statements.first(first), loop);
+        const std::span own = statements.subspan(first, rolled->steps * loop.period);
+        if (!(*runner_)({*rolled->as_one,
+                         own,
+                         rolled->buffers,
+                         rolled->scalars,
+                         loop,
+                         {},
+                         false,
+                         true,
+                         rolled->table}))
+            run_singly(own, loop);
+        return first + own.size();
+    }
+    return 0;
+}
+
+void sequencer::run_steps(std::span<const live_statement> statements, const stretch& loop) {
+    const std::size_t count = steps_to_merge(statements, loop.period) * loop.period;
+    const std::size_t phase = count == loop.period ? best_phase(statements, loop.period) : 0;
+    run_cut(statements.first(phase), loop);
+    for (statements = statements.subspan(phase); !statements.empty();) {
         // What the last step leaves behind is another matter, so it keeps to itself.
-        if (const std::size_t count = merged * loop.period; merged > 1 && count < rest.size())
-            if (const partition& whole = partition_of(rest.first(count), treatment::whole); !whole.empty()) {
-                run_groups(whole, rest, loop);
-                rest = rest.subspan(count);
+        if (count > loop.period && count < statements.size())
+            if (const partition& whole = partition_of(statements.first(count), treatment::whole);
+                !whole.empty()) {
+                run_groups(whole, statements, loop);
+                statements = statements.subspan(count);
                 continue;
             }
-        for (std::size_t done = 0; done < loop.period; done += longest_block) {
-            const std::span part = rest.subspan(done, std::min(longest_block, loop.period - done));
-            ending_ = done + part.size() < loop.period ? "no more statements are considered at once"
-                      : merged > 1                     ? "the steps at the end of a batch run singly"
-                                                       : of_step;
-            part.size() == 1 && loop.steps == 1 ? run_singly(part, loop)
-                                                : run_groups(partition_of(part, treatment::cut), part, loop);
-        }
-        rest = rest.subspan(loop.period);
+        const std::span step = statements.first(std::min(loop.period, statements.size()));
+        run_cut(step, loop);
+        statements = statements.subspan(step.size());
+    }
+}
+
+// Several steps in one plan read and write their arrays once. A stencil then computes the neighbours that it
+// needs of the earlier steps, so more steps gain less and less.
+std::size_t sequencer::steps_to_merge(std::span<const live_statement> statements, std::size_t period) {
+    constexpr std::size_t most_steps = 8;
+    constexpr double worthwhile = 0.9;
+    const std::size_t steps = statements.size() / period;
+    const std::size_t most = std::bit_floor(
+        std::min({most_steps, longest_block / period, steps - std::min<std::size_t>(steps, 2)}));
+    if (most < 2)
+        return 1;
+    double best_time =
+        time_in_series(partition_of(statements.first(period), treatment::cut), plans_.profile());
+    block_.assign(*all_, statements.first(most * period));
+    const auto [known, is_new] = merged_steps_.try_emplace(block_.key, 1);
+    for (std::size_t count = 2; is_new && count <= most; count *= 2) {
+        block_.assign(*all_, statements.first(count * period));
+        const double time = time_if_merged(block_, plans_) / static_cast<double>(count);
+        if (time > worthwhile * best_time)
+            break;
+        known->second = count;
+        best_time = time;
+    }
+    return known->second;
+}
+
+/// Where a step had best begin, since its last statements may gain by joining the first of the next.
+std::size_t sequencer::best_phase(std::span<const live_statement> statements, std::size_t period) {
+    constexpr double worthwhile = 0.95;
+    constexpr std::size_t fewest_steps = 4;
+    if (statements.size() < fewest_steps * period)
+        return 0;
+    const partition& plain = partition_of(statements.first(period), treatment::cut);
+    const std::size_t phase = plain.back().first;
+    const partition& turned = partition_of(statements.subspan(phase, period), treatment::cut);
+    return time_in_series(turned, plans_.profile()) < worthwhile * time_in_series(plain, plans_.profile())
+               ? phase
+               : 0;
+}
+
+void sequencer::run_cut(std::span<const live_statement> statements, const stretch& within) {
+    if (statements.size() == 1 && within.steps == 1)
+        return run_singly(statements, within);
+    for (std::size_t done = 0; done < statements.size(); done += longest_block) {
+        const std::span part = statements.subspan(done, std::min(longest_block, statements.size() - done));
+        run_groups(partition_of(part, treatment::cut), part, within);
     }
 }
 

@@ -1,15 +1,12 @@
 // From recorded statements to the runs of plans that do their work.
 #pragma once
 
-#include "program/partition.hpp"
 #include "program/periods.hpp"
+#include "program/register_loop.hpp"
 
 #include <boost/container_hash/hash.hpp>
 
 namespace fusel::detail {
-
-/// Enough for four steps of the longest loop, and few enough that the device soon has work.
-inline constexpr std::size_t most_pending = 4 * longest_period;
 
 /// One run of one plan.
 struct task {
@@ -18,9 +15,10 @@ struct task {
     std::span<const buffer_place> buffers;
     std::span<const std::uint64_t> scalars;
     const stretch& within;
-    std::string_view cut; ///< why the next statement is not in it, if there is a reason
-    bool is_last_resort;  ///< it is one statement, under its own plan
-    bool is_loop = false; ///< its kernel has a loop over the steps
+    std::string_view cut;                   ///< why the next statement is not in it, if there is a reason
+    bool is_last_resort;                    ///< it is one statement, under its own plan
+    bool is_loop = false;                   ///< its kernel has a loop over the steps
+    std::span<const std::uint64_t> table{}; ///< of scalars, for the buffers that stand for it
 };
 
 /// Unless that is the last resort, it may return false, having done nothing, to be given the statements one
@@ -35,20 +33,29 @@ public:
     /// how many of the recording are done with.
     std::size_t run(const recording& all, const std::vector<bool>& outlives, bool is_cut_short,
                     const task_runner& runner);
-    void forget_blocks() { known_.clear(); }
+    void forget_blocks();
 
 private:
     enum class treatment : std::uint8_t { cut, whole };
 
     const partition& partition_of(std::span<const live_statement> statements, treatment how);
     void run_loop(const stretch& loop);
-    std::size_t steps_to_merge(const stretch& loop);
+    std::size_t run_in_registers(std::span<const live_statement> statements, const stretch& loop);
+    void run_steps(std::span<const live_statement> statements, const stretch& loop);
+    std::size_t best_phase(std::span<const live_statement> statements, std::size_t period);
+    void run_cut(std::span<const live_statement> statements, const stretch& within);
+    std::size_t steps_to_merge(std::span<const live_statement> statements, std::size_t period);
     void run_groups(const partition& groups, std::span<const live_statement> statements,
                     const stretch& within);
     void run_singly(std::span<const live_statement> statements, const stretch& within);
 
     plan_cache& plans_;
-    std::unordered_map<std::vector<std::uint64_t>, partition, boost::hash<std::vector<std::uint64_t>>> known_;
+    template <class T>
+    using by_block =
+        std::unordered_map<std::vector<std::uint64_t>, T, boost::hash<std::vector<std::uint64_t>>>;
+    by_block<partition> known_;
+    by_block<register_loop> register_loops_;
+    by_block<std::size_t> merged_steps_;
 
     // Of the run in progress.
     const recording* all_ = nullptr;

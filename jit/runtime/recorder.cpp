@@ -178,18 +178,28 @@ bool recorder::run_task(const task& t, launcher& out) {
     renamed.reserve(std::ranges::count(t.buffers, true, &buffer_place::renamed));
     small_vector<pooled_buffer*, 16> buffers;
     small_vector<std::int64_t, 16> shifts;
+    pooled_buffer table;
     const device_buffer* fault = nullptr;
     if (t.what.steps.checks_indices)
         for (const live_statement& s : t.statements)
             fault = checks_[s.number] != nullptr ? &checks_[s.number]->record.get() : fault;
     try {
         const std::shared_ptr<executable> ready = on_.built(t.what, account);
+        if (!t.table.empty()) // unlike an upload, this does not wait for the queue
+            table = pooled_buffer(create<cl::Buffer>(
+                "allocating a loop's scalars", on_.context(),
+                cl_mem_flags{CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR}, t.table.size_bytes(),
+                static_cast<void*>(const_cast<std::uint64_t*>(t.table.data()))));
         for (const buffer_place& each : t.buffers) {
+            shifts.push_back(each.shift);
+            if (each.array == table_of_scalars) {
+                buffers.push_back(&table);
+                continue;
+            }
             storage& memory = *arrays_[each.array].memory;
             if (!each.renamed && !memory.has_memory())
                 memory.memory = out.take(memory.bytes);
             buffers.push_back(each.renamed ? &renamed.emplace_back(out.take(memory.bytes)) : &memory.memory);
-            shifts.push_back(each.shift);
         }
         const std::string origin = shows_origins_ ? lines_of(t, statements_) : "";
         execute(ready,
@@ -200,6 +210,8 @@ bool recorder::run_task(const task& t, launcher& out) {
             throw;
         return false;
     }
+    if (!t.table.empty())
+        out.give_back(std::move(table));
     auto next = renamed.begin();
     for (const buffer_place& each : t.buffers)
         if (each.renamed)
