@@ -73,8 +73,9 @@ struct statement {
     std::vector<output> outputs{};
     std::int64_t buffers = 0;
     math_mode math = math_mode::standard;
-    /// Buffers whose offsets are all shifted at each run, by a multiple of 16 bytes. Their memory may be that
-    /// of other buffers too, but no element that is written has two names.
+    /// Buffers whose offsets are all shifted at each run, on a GPU by a multiple of 16 bytes, unless one
+    /// element is all they have. Their memory may be that of other buffers too, but no element that is
+    /// written has two names.
     std::set<std::int64_t> moving{};
 };
 

@@ -44,6 +44,7 @@ std::optional<write> as_plain_write(const node& scatter, destination target) {
         (positions.as<prim::reshape>() != nullptr ? positions.input(0) : positions).as<prim::border>();
     if (run == nullptr || run->mode != border_mode::edge || how.how != update::replace || !how.unique)
         return std::nullopt;
+    target.replaceable = 0;
     target.offset -= run->before * target.strides[how.axis];
     return write{scatter.inputs[2], target};
 }
@@ -101,12 +102,12 @@ public:
           rules_{known_, shop.profile, shop.math, shop.moving}, sums_(roots, known_) {}
 
     void run(write_group writes, const outline& settled, const std::optional<write>& first = {}) {
-        // A buffer that another write goes to, or the updates of a scatter, must stay the same one.
+        // A buffer that another write goes to must stay the same one.
         std::map<std::int64_t, int> writers;
         for (const write& w : writes)
             ++writers[w.target.buffer];
         for (write& w : writes)
-            if (writers[w.target.buffer] > 1 || w.value.get()->as<prim::scatter>() != nullptr)
+            if (writers[w.target.buffer] > 1)
                 w.target.replaceable = 0;
         plan_wholes(writes);
         if (first) {
@@ -238,8 +239,10 @@ private:
                 }
             }
             write_all(writes);
-            for (const write& w : writes)
+            for (const write& w : writes) {
                 known_.replace(*w.value.get(), load_of(w.target, w.value));
+                unclaimed_.insert(w.target.buffer);
+            }
         }
     }
 
@@ -255,6 +258,7 @@ private:
         for (write& w : writes) {
             w.value = share(known_.resolve(*w.value.get()));
             for (std::size_t depth = 0; w.value.get()->as<prim::scatter>() != nullptr; ++depth) {
+                w.target.replaceable = 0; // its updates must find the same buffer
                 rounds.resize(std::max(rounds.size(), depth + 1));
                 rounds[depth].push_back({w.value, w.target, true});
                 w.value = share(known_.resolve(w.value.get()->input(0)));
@@ -326,6 +330,20 @@ private:
         });
     }
 
+    /// Takes out the writes of whole buffers whose values have been stored, and has those buffers take that
+    /// memory.
+    void adopt_stored(write_group& group) {
+        std::erase_if(group, [this](const write& w) {
+            const dims& shape = w.value.shape();
+            const auto* load = known_.resolve(*w.value.get()).as<prim::load>();
+            if (load == nullptr || w.target.replaceable != element_count(shape) ||
+                w.target.strides != row_major_strides(shape) || unclaimed_.erase(load->buffer) == 0)
+                return false;
+            out_.add_adoption(w.target.buffer, load->buffer);
+            return true;
+        });
+    }
+
     /// The statement's largest outputs, if nothing but the kernel of `group` still needs what they overwrite.
     [[nodiscard]] write_group free_riders(const write_group& group) const {
         if (outputs_ == nullptr || outputs_->groups.empty())
@@ -346,13 +364,14 @@ private:
     void divert(write& w, write_group& copies) {
         constexpr std::string_view why = "the statement reads what it overwrites";
         const dtype type = w.value.type();
-        const std::int64_t size = w.target.replaceable;
+        const std::optional<term> border = thin_border(w);
+        const std::int64_t size = std::exchange(w.target.replaceable, 0);
         const auto replace_by = [&](const destination& next) {
             out_.add_adoption(std::exchange(w.target.buffer, next.buffer), next.buffer);
         };
         if (size == element_count(w.value.shape())) {
             replace_by(out_.add_temporary(type, w.value.shape(), why));
-        } else if (const std::optional<term> border = thin_border(w)) {
+        } else if (border) {
             const destination next = out_.add_temporary(type, size, why);
             const term old = make_node(prim::load{w.target.buffer, 0, next.strides}, type, size);
             const prim::scatter copy{.axis = 0, .how = update::replace, .skips = false, .unique = true};
@@ -369,7 +388,7 @@ private:
     [[nodiscard]] std::optional<term> thin_border(const write& w) const {
         const std::int64_t count = element_count(w.value.shape());
         const std::int64_t size = w.target.replaceable;
-        if (size < count || size - count > count / 8 || count < profile_.large_work)
+        if (size <= count || size - count > count / 8 || count < profile_.large_work)
             return std::nullopt;
         return border_of(footprint_of(w.value.shape(), w.target.strides, w.target.offset), size);
     }
@@ -401,6 +420,8 @@ private:
     /// Returns false, having launched none of them, if the writes do not fit in one kernel together.
     bool launch(write_group& group, scatter_method method, write_group& copies) {
         for (;;) {
+            if (adopt_stored(group); group.empty())
+                return true;
             lowering lowered = lower(group, method, rules_);
             if (shop_.is_sketch && (lowered.outgrew || lowered.too_large))
                 throw kernel_too_large{};
@@ -520,6 +541,9 @@ private:
     }
 
     bool launch_with_riders(write_group group, const kernel& plain) {
+        if (outputs_ != nullptr && !outputs_->groups.empty())
+            if (adopt_stored(outputs_->groups.back()); outputs_->groups.back().empty())
+                outputs_->groups.pop_back();
         const write_group riders = free_riders(group);
         std::optional<kernel> k = with_riders(group, riders, plain, rules_);
         if (!k)
@@ -619,7 +643,8 @@ private:
     substitutions known_;
     lowering_rules rules_;
     shared_sums sums_;
-    write_queue* outputs_ = nullptr; ///< the outermost
+    std::set<std::int64_t> unclaimed_; ///< temporaries that hold a whole node, and that no output has taken
+    write_queue* outputs_ = nullptr;   ///< the outermost
 };
 
 } // namespace

@@ -90,8 +90,10 @@ std::shared_ptr<const placement> form::place(std::span<const std::int64_t> offse
         scratch_.clear();
         for (std::size_t i = 0; i < accesses.size(); ++i) {
             const form_access& a = accesses[i];
-            scratch_.push_back(a.first.offset +
-                               floor_mod(offsets[i] - a.first.offset, aligned_bytes / a.element_bytes));
+            const bool is_lone =
+                element_count(a.first.shape) == 1 && std::ranges::count(leaders_, leaders_[i]) == 1;
+            const int alignment = plans_.profile().gpu && !is_lone ? aligned_bytes / a.element_bytes : 1;
+            scratch_.push_back(a.first.offset + floor_mod(offsets[i] - a.first.offset, alignment));
         }
         scratch_.push_back(clash.value_or(-1));
         std::shared_ptr<const placement>& known = moving_[scratch_];

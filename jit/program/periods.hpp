@@ -8,8 +8,9 @@ namespace fusel::detail {
 
 struct stretch {
     std::size_t first;
-    std::size_t period; ///< statements in a step
-    std::size_t steps;  ///< 1 outside any loop
+    std::size_t period;   ///< statements in a step
+    std::size_t steps;    ///< 1 outside any loop
+    bool goes_on = false; ///< more steps follow, which are left for later
 
     [[nodiscard]] std::size_t end() const { return first + period * steps; }
 };

@@ -7,6 +7,7 @@ namespace fusel::detail {
 namespace {
 
 constexpr std::size_t longest_block = 48;
+constexpr std::size_t most_merged_steps = 8;
 
 /// Statements that hardly repeat, as when their shapes shrink with each step, are not worth planning again.
 bool are_ever_new(std::span<const live_statement> statements) {
@@ -26,10 +27,13 @@ void leave_last(std::vector<stretch>& stretches) {
     while (stretches.size() > 1 && count - stretches.back().first < most && stretches.back().steps < 16)
         stretches.pop_back();
     stretch& last = stretches.back();
-    if (last.steps > 1) // the next batch then starts in the same phase, and has a loop to find
+    if (last.steps > 1) { // the next batch then starts in the same phase, and has a loop to find
         last.steps -= std::min<std::size_t>(3, last.steps / 2);
-    else if (last.end() == count && last.period > longest_block)
+        last.steps -= last.steps > 2 * most_merged_steps ? last.steps % most_merged_steps : 0;
+        last.goes_on = true;
+    } else if (last.end() == count && last.period > longest_block) {
         last.period -= last.period % longest_block;
+    }
 }
 
 } // namespace
@@ -120,7 +124,7 @@ void sequencer::run_steps(std::span<const live_statement> statements, const stre
     run_cut(statements.first(phase), loop);
     for (statements = statements.subspan(phase); !statements.empty();) {
         // What the last step leaves behind is another matter, so it keeps to itself.
-        if (count > loop.period && count < statements.size())
+        if (count > loop.period && count < statements.size() + (loop.goes_on ? 1 : 0))
             if (const partition& whole = partition_of(statements.first(count), treatment::whole);
                 !whole.empty()) {
                 run_groups(whole, statements, loop);
@@ -136,11 +140,10 @@ void sequencer::run_steps(std::span<const live_statement> statements, const stre
 // Several steps in one plan read and write their arrays once. A stencil then computes the neighbours that it
 // needs of the earlier steps, so more steps gain less and less.
 std::size_t sequencer::steps_to_merge(std::span<const live_statement> statements, std::size_t period) {
-    constexpr std::size_t most_steps = 8;
     constexpr double worthwhile = 0.9;
     const std::size_t steps = statements.size() / period;
     const std::size_t most = std::bit_floor(
-        std::min({most_steps, longest_block / period, steps - std::min<std::size_t>(steps, 2)}));
+        std::min({most_merged_steps, longest_block / period, steps - std::min<std::size_t>(steps, 2)}));
     if (most < 2)
         return 1;
     double best_time =
