@@ -367,9 +367,11 @@ private:
     void across_rows() {
         const variable v = facts_.best_outer;
         const bool pairs = facts_.streams.empty();
+        // A thread gains by sharing loads among several rows only if there is work enough for all threads.
+        const bool are_few_pairs = pairs && facts_.large && facts_.work < 16 * busy_;
         const bool runs = std::ranges::any_of(facts_.streams, [&](const auto& a) { return a.runs_along(v); });
         const bool wide = v != no_variable && k_.extent(v) >= warp;
-        if (wide && (pairs || runs) && !facts_.is_ragged(v))
+        if (wide && (pairs || runs) && !are_few_pairs && !facts_.is_ragged(v))
             lanes_ = choose_.checked(v, pairs ? 4 : choose_.vector, true);
         if (facts_.sequential || k_.is_ordered() || !k_.scans.empty())
             return;
@@ -377,12 +379,12 @@ private:
         if (is_bound_by_arithmetic()) // small groups share out the arithmetic more evenly
             s_.group = std::min(s_.group, 128);
         const double units = v == no_variable ? 1 : static_cast<double>(units_of(k_, lanes_, v));
-        const int beside = std::min(pairs ? 4 : warp, power_of_two_over(units, warp));
+        const int beside = are_few_pairs ? 1 : std::min(pairs ? 4 : warp, power_of_two_over(units, warp));
         if (facts_.row_length <= small_extent || (!facts_.large && threads >= busy_))
             return;
         // With no memory to wait for, a member needs more trips to repay its share of the merge.
         const double points_in_trip = facts_.work / facts_.rows / facts_.row_length;
-        const double least_trips = pairs ? std::clamp(512 / points_in_trip, 8.0, 128.0) : 8;
+        const double least_trips = pairs && !are_few_pairs ? std::clamp(512 / points_in_trip, 8.0, 128.0) : 8;
         const double wanted = std::min((k_.part != no_variable ? 4
                                         : pairs                ? 2
                                                                : 1) *
