@@ -27,6 +27,7 @@ footprint elements_at(const form_access& a, std::int64_t offset) {
 form::form(const signature& key, const bindings& bound, std::span<const std::optional<dims>> arrays,
            plan_cache& plans)
     : buffers(bound.buffers.size()), scalars(bound.scalars.size()), first_plan(plans.get(key)),
+      source_hash(std::hash<std::string>{}(first_plan->steps.programs[0].text)),
       may_not_build(has_snippet(key)), plans_(plans), can_move_(!first_plan->calls_library) {
     for (const access_site& site : bound.sites) {
         const destination at = key.layout_at(site);

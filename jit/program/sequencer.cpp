@@ -12,12 +12,15 @@ constexpr std::size_t most_merged_steps = 8;
 /// Statements that hardly repeat, as when their shapes shrink with each step, are not worth planning again.
 bool are_ever_new(std::span<const live_statement> statements) {
     constexpr std::size_t most_forms = 160;
-    if (statements.size() <= most_forms)
+    constexpr std::size_t most_shapes = 24; // of one source; a multigrid has about half as many levels
+    if (statements.size() <= most_shapes)
         return false;
     std::unordered_set<const form*> forms;
-    for (const live_statement& s : statements)
-        forms.insert(s.is);
-    return forms.size() > most_forms;
+    std::unordered_map<std::size_t, std::size_t> shapes;
+    return std::ranges::any_of(statements, [&](const live_statement& s) {
+        return forms.insert(s.is).second &&
+               (++shapes[s.is->source_hash] > most_shapes || forms.size() > most_forms);
+    });
 }
 
 /// Takes from the end the statements that might be cut otherwise once more have come.
@@ -80,6 +83,7 @@ const partition& sequencer::partition_of(std::span<const live_statement> stateme
 
 void sequencer::run_loop(const stretch& loop) {
     std::span rest = std::span<const live_statement>(live_).subspan(loop.first, loop.period * loop.steps);
+    ending_ = loop.steps > 1 ? "no more steps are considered at once" : "";
     if (loop.steps == 1 || loop.period > longest_block) {
         for (; !rest.empty(); rest = rest.subspan(loop.period))
             run_cut(rest.first(loop.period), loop);
@@ -120,6 +124,8 @@ std::size_t sequencer::run_in_registers(std::span<const live_statement> statemen
 
 void sequencer::run_steps(std::span<const live_statement> statements, const stretch& loop) {
     const std::size_t count = steps_to_merge(statements, loop.period) * loop.period;
+    if (count == loop.period && statements.size() >= 4 * loop.period && 2 * loop.period <= longest_block)
+        ending_ = "more steps in one pass would not pay";
     const std::size_t phase = count == loop.period ? best_phase(statements, loop.period) : 0;
     run_cut(statements.first(phase), loop);
     for (statements = statements.subspan(phase); !statements.empty();) {
@@ -132,6 +138,8 @@ void sequencer::run_steps(std::span<const live_statement> statements, const stre
                 continue;
             }
         const std::span step = statements.first(std::min(loop.period, statements.size()));
+        if (count > loop.period)
+            ending_ = "the last steps run singly";
         run_cut(step, loop);
         statements = statements.subspan(step.size());
     }
@@ -180,7 +188,11 @@ void sequencer::run_cut(std::span<const live_statement> statements, const stretc
         return run_singly(statements, within);
     for (std::size_t done = 0; done < statements.size(); done += longest_block) {
         const std::span part = statements.subspan(done, std::min(longest_block, statements.size() - done));
+        const std::string_view of_last = ending_;
+        if (done + part.size() < statements.size())
+            ending_ = "no more statements are considered at once";
         run_groups(partition_of(part, treatment::cut), part, within);
+        ending_ = of_last;
     }
 }
 
