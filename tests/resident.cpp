@@ -1,5 +1,5 @@
 // Series of short launches, run by one resident kernel.
-#include "support.hpp"
+#include "runtime/driver.hpp"
 
 #include "resident/tape.hpp"
 #include "runtime/deferring.hpp"
@@ -110,6 +110,23 @@ TEST_CASE("a resident kernel is built once launches have repeated, and only once
     CHECK(long_run.bytes < 4096);
 }
 
+TEST_CASE("launches go one by one if their resident kernel cannot be built") {
+    const pretence driver;
+    const fl::device_scope scope(fresh_device());
+    const auto order = scrambled(31, 31).upload();
+    fl::array<double> a = sevenths(31, 1);
+    for (int read = 0; read < 2; ++read) {
+        stir(a, order, 8);
+        fl::sync();
+    }
+    const fl::array<double> start = a;
+    fl::sync();
+    driver.failing_builds = 1000;
+    const cost spent = check_as_if_alone({start}, [&](array_list& s) { stir(s[0], order, 200); });
+    CHECK(spent.launches == 200);
+    CHECK(spent.programs == 0);
+}
+
 TEST_CASE("a bad index on a tape is reported") {
     fl::array<double> a = sevenths(10, 1);
     const auto order = counting({10});
@@ -118,7 +135,7 @@ TEST_CASE("a bad index on a tape is reported") {
             a = fl::take(a, order + (step == bad_step ? 1 : 0)) + 1;
         fl::sync();
     };
-    run(-1);
+    CHECK(cost_of([&] { run(-1); }).launches < 40);
     CHECK_ERROR(fl::index_error, run(333), "10");
 }
 
@@ -134,7 +151,7 @@ TEST_CASE("stages that share local memory take turns with those that do not") {
             s[0] = fl::fmod(fl::cumsum(s[0]), 103);
         }
     });
-    CHECK(spent.launches < 20);
+    CHECK((spent.launches < 20 || (profile.pocl && profile.gpu)));
 }
 
 TEST_CASE("a tape has a new phase only where a launch must wait for other workers") {

@@ -184,7 +184,7 @@ program_source resident_source(const stage_set& stages, const device_profile& pr
     }
     std::string parameters;
     std::string table;
-    for (int i = 0; i < tape::most_buffers; ++i) {
+    for (std::size_t i = 0; i < tape::most_buffers; ++i) {
         parameters += fmt::format("{}{}global char* b{}", i == 0 ? "" : ",", i % 4 == 0 ? "\n    " : " ", i);
         table += fmt::format("{0}buffers[{1}] = b{1};", i == 0 ? "" : i % 4 == 0 ? "\n" : " ", i);
     }

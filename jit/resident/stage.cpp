@@ -6,6 +6,7 @@
 #include <boost/container_hash/hash.hpp>
 
 #include <algorithm>
+#include <utility>
 
 namespace fusel::detail {
 namespace {
@@ -28,7 +29,7 @@ bool runs_in(int team, int group, const device_profile& profile) {
 bool is_short(const stage& s, std::int64_t groups, const device_profile& profile) {
     const std::int64_t rounds = rounds_of(s, groups, usual_group(profile));
     if (profile.gpu)
-        return s.microseconds <= 30 && rounds <= std::int64_t{2} * most_shares(profile);
+        return s.microseconds <= 8 && rounds <= std::int64_t{2} * most_shares(profile);
     return s.microseconds <= 250 && (rounds == 1 || most_shares(profile) == profile.compute_units);
 }
 
@@ -60,10 +61,13 @@ std::shared_ptr<const stage> make_stage(const loops::function& code, std::string
     const auto is_buffer = [](const loops::parameter& p) {
         return p.name->named->lives_in == loops::space::global;
     };
-    const bool fits = made.length <= longest_source / 4 && code.parameters.size() < tape::phase_words / 4 &&
-                      std::ranges::count_if(code.parameters, is_buffer) <= tape::most_buffers / 2 &&
-                      made.local_bytes + tape::local_bytes <= profile.local_bytes;
-    if (!fits || !is_short(made, groups, profile))
+    const bool fits =
+        made.length <= longest_source / 4 && code.parameters.size() < tape::phase_words / 4 &&
+        std::cmp_less_equal(std::ranges::count_if(code.parameters, is_buffer), tape::most_buffers / 2) &&
+        made.local_bytes + tape::local_bytes <= profile.local_bytes;
+    // PoCL 3.1 gives wrong results for some loops with barriers once they stand in a branch.
+    const bool is_safe = !profile.pocl || !made.cooperates || code.group == 1;
+    if (!fits || !is_safe || !is_short(made, groups, profile))
         return nullptr;
     made.code = code;
     return std::make_shared<const stage>(std::move(made));

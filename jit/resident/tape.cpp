@@ -82,7 +82,7 @@ std::size_t tape::workers() const {
 
 // PoCL gives its first thread more than an even share of the groups, so with no spare ones a core would idle.
 std::size_t tape::groups() const {
-    return profile_.pocl && widest_ > 1 ? 4 * std::size_t{1} * profile_.compute_units : workers();
+    return profile_.pocl && widest_ > 1 ? std::size_t{4} * profile_.compute_units : workers();
 }
 
 } // namespace fusel::detail

@@ -17,7 +17,7 @@ namespace fusel::detail {
 
 class tape {
 public:
-    static constexpr int most_buffers = 64;
+    static constexpr std::size_t most_buffers = 64;
     static constexpr std::size_t most_words = 32 << 10;
     /// A GPU's worker copies a phase to its local memory, along with the table of the buffers.
     static constexpr std::size_t phase_words = 512;

@@ -19,7 +19,7 @@ resident_kernels::piece resident_kernels::longest_piece(std::span<const launch* 
 
 // The price goes up with each build of the same stages, so that builds grow only as the logarithm of
 // launches.
-bool resident_kernels::earns_build(const stage_set& stages) {
+bool resident_kernels::pays_for_build(const stage_set& stages) {
     std::int64_t wasted = 0;
     int builds = 12;
     for (const auto& each : stages.all()) {
@@ -27,16 +27,19 @@ bool resident_kernels::earns_build(const stage_set& stages) {
         wasted += past.wasted;
         builds = std::min(builds, past.builds);
     }
-    return wasted >= (100 + 8 * std::ssize(stages.all())) << 3 * builds;
+    if (wasted < (100 + 8 * std::ssize(stages.all())) << 3 * builds)
+        return false;
+    for (const auto& each : stages.all()) {
+        history& past = histories_[each->key];
+        past.wasted = 0;
+        ++past.builds;
+    }
+    return true;
 }
 
 /// Null if the driver cannot build it, or run it in groups of its size. The launches then go one by one.
 std::shared_ptr<const resident_kernel>
-resident_kernels::build(stage_set stages, const device_profile& profile, const heading& heading_of) {
-    for (const auto& each : stages.all()) {
-        histories_[each->key].wasted = 0;
-        ++histories_[each->key].builds;
-    }
+resident_kernels::build(stage_set stages, const device_profile& profile, const heading& heading_of) const {
     const program_source source = resident_source(stages, profile);
     std::shared_ptr<program> built;
     try {
@@ -48,22 +51,24 @@ resident_kernels::build(stage_set stages, const device_profile& profile, const h
     }
     if (!profile.has_ptx && built->kernels[0].largest_group < static_cast<std::size_t>(stages.group(profile)))
         return nullptr;
-    auto made = std::make_shared<const resident_kernel>(resident_kernel{std::move(stages), profile, built});
+    return std::make_shared<const resident_kernel>(resident_kernel{std::move(stages), profile, built});
+}
+
+void resident_kernels::adopt(const std::shared_ptr<const resident_kernel>& kernel) {
     constexpr std::size_t most_kernels = 8;
-    for (const auto& each : made->stages.all()) {
+    for (const auto& each : kernel->stages.all()) {
         auto& kernels = histories_[each->key].kernels;
         if (kernels.size() == most_kernels)
             kernels.erase(kernels.begin());
-        kernels.push_back(made);
+        kernels.push_back(kernel);
     }
-    return made;
 }
 
 std::vector<resident_kernels::piece> resident_kernels::divide(std::span<const launch* const> launches,
                                                               const device_profile& profile,
                                                               const heading& heading_of) {
     constexpr std::size_t most_histories = 4096;
-    const std::scoped_lock lock(mutex_);
+    std::unique_lock lock(mutex_);
     if (histories_.size() > most_histories)
         histories_.clear();
     if (piece whole = longest_piece(launches); whole.count == launches.size())
@@ -87,11 +92,17 @@ std::vector<resident_kernels::piece> resident_kernels::divide(std::span<const la
                 ++histories_[launches[covered]->staged->key].wasted;
             covered += pieces.back().count;
         } while (covered < reach);
-        if (pieces.size() > earlier + 1 && reach >= shortest_tape && earns_build(wanted))
-            if (auto kernel = build(std::move(wanted), profile, heading_of)) {
+        if (pieces.size() > earlier + 1 && reach >= shortest_tape && pays_for_build(wanted)) {
+            lock.unlock(); // a build holds up no other thread
+            std::shared_ptr<const resident_kernel> kernel = build(std::move(wanted), profile, heading_of);
+            lock.lock();
+            if (kernel != nullptr) {
+                adopt(kernel);
+                covered = reach;
                 pieces.resize(earlier);
-                pieces.push_back({covered = reach, std::move(kernel)});
+                pieces.push_back({reach, std::move(kernel)});
             }
+        }
         launches = launches.subspan(covered);
     }
     return pieces;

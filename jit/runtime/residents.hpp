@@ -45,9 +45,10 @@ private:
     };
 
     piece longest_piece(std::span<const launch* const> launches);
-    bool earns_build(const stage_set& stages);
+    bool pays_for_build(const stage_set& stages);
     std::shared_ptr<const resident_kernel> build(stage_set stages, const device_profile& profile,
-                                                 const heading& heading_of);
+                                                 const heading& heading_of) const;
+    void adopt(const std::shared_ptr<const resident_kernel>& kernel);
 
     program_cache& programs_;
     std::mutex mutex_;
