@@ -55,6 +55,13 @@ box image(const axis_map& map, std::size_t rank, const box& wanted) {
     return read;
 }
 
+bool keeps_axis(const axis_map& map, const dims& input, std::size_t axis) {
+    const axis_source own = map.sources[axis];
+    const auto follows = [&](const axis_source& each) { return each.step != 0 && each.axis == own.axis; };
+    return own.step == 1 && map.shape[own.axis] == input[axis] &&
+           std::ranges::count_if(std::span(map.sources).first(input.size()), follows) == 1;
+}
+
 axis_map identity_map() {
     axis_map map;
     for (int axis = 0; axis < max_rank; ++axis)

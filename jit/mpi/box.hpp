@@ -23,6 +23,14 @@ inline interval intersection(interval a, interval b) {
     return {first, std::max(first, std::min(a.end, b.end))};
 }
 
+inline interval moved(interval a, std::int64_t by) {
+    return {a.first + by, a.end + by};
+}
+
+inline interval grown(interval a, std::int64_t on_each_side) {
+    return {a.first - on_each_side, a.end + on_each_side};
+}
+
 /// An interval for each axis.
 using box = small_vector<interval, max_rank>;
 
@@ -36,6 +44,9 @@ box hull(box a, const box& b);
 interval preimage(const axis_source& source, interval rows, std::int64_t extent);
 /// The least box of an input with `rank` axes that `map` reads for the `wanted` part of its result.
 box image(const axis_map& map, std::size_t rank, const box& wanted);
+
+/// Whether `axis` of the input is, index for index, an axis of the result that no other follows.
+bool keeps_axis(const axis_map& map, const dims& input, std::size_t axis);
 
 /// Takes each index to itself, whatever the shape.
 axis_map identity_map();

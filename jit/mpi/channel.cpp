@@ -1,6 +1,7 @@
 #include "mpi/channel.hpp"
 
 #include "ir/shapes.hpp"
+#include "mpi/ledger.hpp"
 #include "mpi/node_device.hpp"
 
 #include <boost/container_hash/hash.hpp>
@@ -171,7 +172,8 @@ interval even_rows(std::int64_t extent, int rank, int ranks) {
     return {start(rank), start(rank + 1)};
 }
 
-channel::channel(MPI_Comm ranks, const std::optional<device>& chosen) {
+channel::channel(MPI_Comm ranks, const std::optional<device>& chosen)
+    : ghosts_(std::make_unique<ghost_ledger>()) {
     require_usable(ranks);
     MPI_Comm_dup(ranks, &ranks_);
     MPI_Comm_set_errhandler(ranks_, MPI_ERRORS_ARE_FATAL);
@@ -191,12 +193,21 @@ channel::channel(MPI_Comm ranks, const std::optional<device>& chosen) {
     unfinished().open.insert(this);
 }
 
+channel::~channel() {
+    leave();
+}
+
+void channel::check_at_next_meeting(std::size_t fingerprint) {
+    boost::hash_combine(spared_, fingerprint);
+}
+
 std::vector<words> channel::meet(const std::string& purpose, std::size_t fingerprint,
                                  const std::vector<words>& notes) {
     if (!why_closed_.empty())
         fail<error>("mpi: the communicator is closed, because {}", why_closed_);
     boost::hash_combine(fingerprint, purpose);
     boost::hash_combine(fingerprint, statements_);
+    boost::hash_combine(fingerprint, spared_);
     std::vector<greeting> said(size_, {fingerprint | 1});
     std::vector<greeting> heard(size_);
     for (std::size_t peer = 0; peer < notes.size(); ++peer)

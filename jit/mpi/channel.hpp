@@ -20,6 +20,8 @@
 
 namespace fusel::detail::mpi {
 
+class ghost_ledger;
+
 using words = std::vector<std::int64_t>;
 
 struct message {
@@ -36,16 +38,20 @@ public:
     channel(MPI_Comm ranks, const std::optional<device>& chosen);
     channel(const channel&) = delete;
     channel& operator=(const channel&) = delete;
-    ~channel() { leave(); }
+    ~channel();
 
     [[nodiscard]] int rank() const { return rank_; }
     [[nodiscard]] int size() const { return size_; }
     [[nodiscard]] const device& own_device() const { return *device_; }
     [[nodiscard]] const std::shared_ptr<engine>& own_engine() const { return access::handle(*device_); }
     [[nodiscard]] host_buffers& buffers() { return buffers_; }
+    [[nodiscard]] ghost_ledger& ghosts() const { return *ghosts_; }
 
     /// So that a meeting can tell that a rank has skipped a statement.
     void count_statement() { ++statements_; }
+    [[nodiscard]] std::int64_t statements() const { return statements_; }
+    /// For what a meeting that was spared would have compared.
+    void check_at_next_meeting(std::size_t fingerprint);
 
     /// Sends each rank its `notes`, if there are any, and returns each rank's for this one. Throws on every
     /// rank, then and ever after, if one has left or has come with another `purpose` or `fingerprint`.
@@ -72,7 +78,9 @@ private:
     int size_ = 0;
     std::optional<device> device_;
     host_buffers buffers_;
+    std::unique_ptr<ghost_ledger> ghosts_;
     std::int64_t statements_ = 0;
+    std::size_t spared_ = 0;
     std::string why_closed_;
 };
 

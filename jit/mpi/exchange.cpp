@@ -31,7 +31,7 @@ public:
                 for (; place.size() < array.shape.size(); word += 2)
                     place.push_back({word[0], word[1]});
                 parcel& wanted = parcels_[words(first, word)];
-                wanted.elements = remap(cropped(array.own.elements, array.own.place, place),
+                wanted.elements = remap(cropped(array.own().elements, array.own().place, place),
                                         leading_with(array.axis, extents_of(place)));
                 wanted.messages.push_back(messages.size());
                 messages.push_back({peer, nullptr, wanted.bytes()});
@@ -78,7 +78,7 @@ exchange::exchange(channel& over, const survey& graph, std::vector<const split_a
     : over_(over), graph_(graph), overwritten_(std::move(overwritten)) {}
 
 bool exchange::is_at_hand(const split_array& array, const box& place) const {
-    return array.own.place[array.axis].contains(place[array.axis]) &&
+    return array.own().place[array.axis].contains(place[array.axis]) &&
            std::ranges::find(overwritten_, &array) == overwritten_.end();
 }
 
@@ -102,7 +102,7 @@ void exchange::want(const split_array& array, box place) {
 
 const held_part& exchange::find(const split_array& array, const box& place) const {
     if (is_at_hand(array, place))
-        return array.own;
+        return array.own();
     const auto covers = [&](const copy& each) {
         return each.array == &array && hull(place, each.held.place) == each.held.place;
     };
@@ -115,7 +115,7 @@ std::vector<message> exchange::expect(std::vector<words>& requests) {
     for (copy& each : copies_) {
         const std::size_t axis = each.array->axis;
         const dims shape = extents_of(each.held.place);
-        region& elements = each.held.elements = allocate(over_, each.array->own.elements.type, shape);
+        region& elements = each.held.elements = allocate(over_, each.array->own().elements.type, shape);
         elements.strides = row_major_strides(with_extent(shape, axis, 1));
         elements.strides[axis] = element_count(shape) / shape[axis];
         each.arrivals = over_.buffers().take(elements.memory->bytes);
@@ -141,7 +141,7 @@ void exchange::copy_own_rows() {
         if (volume_of(own) == 0)
             continue;
         region target = cropped(each.held.elements, each.held.place, own);
-        assign(target, cropped(each.array->own.elements, each.array->own.place, own), false);
+        assign(target, cropped(each.array->own().elements, each.array->own().place, own), false);
     }
 }
 

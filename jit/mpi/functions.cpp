@@ -122,7 +122,7 @@ region local(const region& elements) {
         return unallocated(elements.type, elements.shape);
     const split_view view(elements);
     const box own = placement_of(view).local_box(elements.shape);
-    return volume_of(own) != 0 ? view.within(view.array().own, own)
+    return volume_of(own) != 0 ? view.within(view.array().part->shown(), own)
                                : unallocated(elements.type, extents_of(own));
 }
 

@@ -65,15 +65,60 @@ box along_covered(const node& accumulation, box place, const dims& shape) {
 
 } // namespace
 
-localizer::localizer(const survey& graph, std::span<const piece> pieces)
-    : graph_(graph), tasks_(pieces.empty() ? 0 : graph.entries().size()) {
+localizer::localizer(const survey& graph, std::span<const piece> pieces, bool on_ghosts)
+    : graph_(graph), on_ghosts_(on_ghosts), tasks_(pieces.empty() ? 0 : graph.entries().size()) {
     for (const auto& [value, place] : pieces)
         pieces_.push_back(volume_of(place) != 0 ? std::optional(add(graph.index_of(value), place))
                                                 : std::nullopt);
     for (std::size_t entry = tasks_.size(); entry-- > 0;)
-        if (graph.entries()[entry].lies.reads_split)
-            for (task& each : tasks_[entry])
-                follow(graph.entries()[entry], each);
+        for (std::size_t number = 0; number < tasks_[entry].size(); ++number)
+            if (!cut_at_ends({entry, number}) && graph.entries()[entry].lies.reads_split)
+                follow(graph.entries()[entry], tasks_[entry][number]);
+}
+
+std::optional<std::int64_t> localizer::turn_along_split(const survey::entry& e) const {
+    const auto* gather = e.n->as<prim::gather>();
+    return on_ghosts_ && gather != nullptr &&
+                   graph_.entries()[e.inputs[0]].lies.axis == static_cast<std::size_t>(gather->axis)
+               ? turn_of(*e.n)
+               : std::nullopt;
+}
+
+/// Whether what lies beyond an end of `e` comes from what lies beyond that of its inputs.
+bool localizer::reads_beyond_ends(const survey::entry& e, std::size_t axis) const {
+    const node& n = *e.n;
+    if (e.lies.axis != axis)
+        return false;
+    if (n.as<prim::load>() != nullptr) {
+        const split_view view(n);
+        return keeps_axis(view.map(), view.array().shape, view.array().axis);
+    }
+    if (n.as<prim::remap>() != nullptr)
+        return keeps_axis(map_of(n), n.input(0).shape, graph_.entries()[e.inputs[0]].lies.axis.value_or(0));
+    if (const auto* gather = n.as<prim::gather>())
+        return static_cast<std::size_t>(gather->axis) != axis ||
+               (turn_along_split(e) && n.shape[axis] == n.input(0).shape[axis]);
+    return n.as<prim::elementwise>() != nullptr;
+}
+
+bool localizer::cut_at_ends(task_id id) {
+    const survey::entry& e = graph_.entries()[id.entry];
+    const box place = at(id).place;
+    for (std::size_t axis = 0; axis < place.size(); ++axis) {
+        const std::int64_t extent = e.n->shape[axis];
+        if (interval{0, extent}.contains(place[axis]) || reads_beyond_ends(e, axis))
+            continue;
+        small_vector<task_id, 3> parts;
+        for (interval rest = place[axis]; !rest.empty();) {
+            const std::int64_t first = floor_mod(rest.first, extent);
+            const interval part{first, std::min(first + rest.size(), extent)};
+            parts.push_back(add(id.entry, with_rows(place, axis, part)));
+            rest.first += part.size();
+        }
+        tasks_[id.entry][id.number] = {place, parts, axis};
+        return true;
+    }
+    return false;
 }
 
 localizer::task_id localizer::add(std::size_t entry, const box& place) {
@@ -89,6 +134,10 @@ void localizer::follow(const survey::entry& e, task& t) {
     const auto read = [&](std::size_t input, const box& place) {
         t.inputs.push_back(add(e.inputs[input], place));
     };
+    if (const std::optional<std::int64_t> turn = turn_along_split(e)) {
+        const std::size_t axis = graph_.entries()[e.inputs[0]].lies.axis.value_or(0);
+        return read(0, with_rows(t.place, axis, moved(t.place[axis], -*turn)));
+    }
     if (!e.runs.empty())
         return for_each_slice(e, t.place, [&](const axis_map& map, const box& part) {
             read(0, image(map, part.size(), part));
@@ -119,8 +168,10 @@ void localizer::order_from(exchange& source) const {
 
 std::vector<term> localizer::build(const exchange* source) {
     for (std::size_t entry = 0; entry < tasks_.size(); ++entry)
-        for (task& each : tasks_[entry])
-            each.result = build(graph_.entries()[entry], each, source);
+        for (const bool joins : {false, true})
+            for (task& each : tasks_[entry])
+                if (each.cut.has_value() == joins)
+                    each.result = build(graph_.entries()[entry], each, source);
     std::vector<term> results;
     results.reserve(pieces_.size());
     for (const std::optional<task_id>& id : pieces_)
@@ -130,13 +181,22 @@ std::vector<term> localizer::build(const exchange* source) {
 
 term localizer::build(const survey::entry& e, const task& t, const exchange* source) const {
     const node& n = *e.n;
+    if (t.cut) {
+        std::vector<term> parts;
+        parts.reserve(t.inputs.size());
+        for (const task_id id : t.inputs)
+            parts.push_back(at(id).result);
+        return concatenate(parts, static_cast<std::int64_t>(*t.cut));
+    }
     if (!e.lies.reads_split)
         return cropped(share(n), all_of(n.shape), t.place);
     if (n.as<prim::load>() != nullptr) {
         const split_view view(n);
-        return view.within(
-            source != nullptr ? source->find(view.array(), view.reach(t.place)) : view.array().own, t.place);
+        return source != nullptr ? view.within(source->find(view.array(), view.reach(t.place)), t.place)
+                                 : view.at_hand(t.place);
     }
+    if (turn_along_split(e))
+        return at(t.inputs[0]).result;
     if (!e.runs.empty()) {
         std::vector<term> slices;
         for_each_slice(e, t.place, [&](const axis_map& map, const box& part) {

@@ -123,4 +123,13 @@ std::optional<std::vector<run>> runs_of(const node& gather) {
     return runs;
 }
 
+std::optional<std::int64_t> turn_of(const node& gather) {
+    const node* positions = &gather.input(1);
+    if (positions->as<prim::reshape>() != nullptr)
+        positions = &positions->input(0);
+    const auto* border = positions->as<prim::border>();
+    return border != nullptr && border->mode == border_mode::wrap ? std::optional(border->before)
+                                                                  : std::nullopt;
+}
+
 } // namespace fusel::detail::mpi

@@ -17,4 +17,7 @@ struct run {
 /// Runs that cover the axis of `gather` in order, or nothing if its positions depend on data.
 std::optional<std::vector<run>> runs_of(const node& gather);
 
+/// By how much `gather` moves its source round a ring, if that is what it does.
+std::optional<std::int64_t> turn_of(const node& gather);
+
 } // namespace fusel::detail::mpi

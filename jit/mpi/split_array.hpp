@@ -4,32 +4,31 @@
 // view of it can be read back as a map of indices, and that no reshape takes it for contiguous.
 #pragma once
 
-#include "mpi/channel.hpp"
+#include "mpi/block.hpp"
 #include "runtime/storage.hpp"
 
 namespace fusel::detail::mpi {
 
-/// Some elements of a split array in this rank's memory.
-struct held_part {
-    region elements;
-    box place;
-};
-
 class split_array final : public split_storage {
 public:
     split_array(std::shared_ptr<channel> over, const dims& shape, std::size_t axis, words bounds,
-                region block);
+                region elements, std::int64_t depth);
 
     void assign(std::span<assignment> statement, const std::source_location& where) const override;
     [[nodiscard]] term gathered(const term& value) const override;
 
     [[nodiscard]] interval rows_of(int rank) const { return {bounds[rank], bounds[rank + 1]}; }
+    [[nodiscard]] const held_part& own() const { return part->own(); }
+    /// That it has, or would have in a loop.
+    [[nodiscard]] std::int64_t ghost_depth() const;
 
     const std::shared_ptr<channel> over;
     const dims shape;
     const std::size_t axis;
     const words bounds; ///< each rank's first row, and the extent
-    const held_part own;
+    const std::shared_ptr<block> part;
+    /// A hash that is the same on every rank.
+    const std::size_t identity;
     /// As `even_rows` has it. Only arrays that a user never sees are split otherwise.
     const bool is_even;
 };
@@ -37,13 +36,13 @@ public:
 /// Null unless `memory` stands for a split array.
 const split_array* split_of(const std::shared_ptr<storage>& memory);
 
-/// A row-major region on this rank's device, with no values yet.
-region allocate(const channel& on, dtype type, const dims& shape);
 /// An evenly split array with no values yet. `shape` has elements.
-region allocate_split(const std::shared_ptr<channel>& over, dtype type, const dims& shape, std::size_t axis);
-/// The array whose rows are the ranks' blocks in turn. `heights` are their extents along `axis`.
-region join_blocks(const std::shared_ptr<channel>& over, const region& block, std::size_t axis,
-                   const words& heights);
+region allocate_split(const std::shared_ptr<channel>& over, dtype type, const dims& shape, std::size_t axis,
+                      bool with_ghosts = false);
+/// The array whose rows are the ranks' blocks in turn. `heights` are their extents along `axis`, without the
+/// `depth` ghosts on each side.
+region join_blocks(const std::shared_ptr<channel>& over, const region& elements, std::size_t axis,
+                   const words& heights, std::int64_t depth = 0);
 
 /// A view or a load of a split array, as a map of indices.
 class split_view {
@@ -57,6 +56,8 @@ public:
     [[nodiscard]] box reach(const box& wanted) const { return image(map_, array_->shape.size(), wanted); }
     /// The `wanted` part of the view, out of a part of the array that covers its reach.
     [[nodiscard]] region within(const held_part& part, const box& wanted) const;
+    /// The same out of this rank's own rows and ghosts.
+    [[nodiscard]] region at_hand(const box& wanted) const;
 
 private:
     const split_array* array_;

@@ -1,9 +1,10 @@
 // A rank computes the part of each target that it holds. The interior of that part reads only its own rows,
-// and runs while the rows that the edges need are on their way.
+// and runs while the rows that the edges need are on their way. In a loop, ghosts mostly stand in for those.
 #include "mpi/statement.hpp"
 
 #include "ir/scalars.hpp"
 #include "ir/shapes.hpp"
+#include "mpi/ghosts.hpp"
 #include "mpi/localizer.hpp"
 #include "mpi/reductions.hpp"
 #include "runtime/statement.hpp"
@@ -19,7 +20,7 @@ public:
             return;
         pieces_.push_back({value, place});
         const split_array* array = split_of(target.memory);
-        targets_.push_back(array != nullptr ? split_view(target).within(array->own, place) : target);
+        targets_.push_back(array != nullptr ? split_view(target).at_hand(place) : target);
         if (array != nullptr)
             written_.push_back(array);
     }
@@ -34,6 +35,8 @@ public:
             statement.push_back({&targets_[i], values[i], false});
         if (!statement.empty())
             assign(statement, where);
+        for (const split_array* array : written_)
+            array->part->update_shown();
     }
 
 private:
@@ -47,12 +50,13 @@ bool takes_new_shape(const assignment& output) {
 }
 
 /// A target that keeps its shape keeps its split. A new one is split as its value is.
-region destination_of(const std::shared_ptr<channel>& over, const assignment& output,
+region destination_of(const std::shared_ptr<channel>& over, const assignment& output, const survey& graph,
                       const placement& value) {
     const dims& shape = output.value.shape();
     if (takes_new_shape(output))
-        return value.axis ? allocate_split(over, output.target->type, shape, *value.axis)
-                          : allocate(*over, output.target->type, shape);
+        return value.axis
+                   ? allocate_split(over, output.target->type, shape, *value.axis, reads_ghosts(*over, graph))
+                   : allocate(*over, output.target->type, shape);
     if (const split_array* array = split_of(output.target->memory))
         require_channel(*array, *over);
     else if (value.axis)
@@ -66,23 +70,43 @@ class split_statement {
 public:
     split_statement(channel& over, const survey& graph, std::span<const term> values,
                     std::span<const region> targets)
-        : over_(over), graph_(graph) {
-        std::vector<placement> held;
+        : over_(over), graph_(graph), values_(values), targets_(targets) {
         for (std::size_t i = 0; i < values.size(); ++i) {
             const region& target = targets[i];
-            const placement& own = held.emplace_back(
+            const placement& own = held_.emplace_back(
                 split_of(target.memory) != nullptr ? placement_of(split_view(target)) : placement{});
             const placement& value = graph.of(values[i]);
             moves_rows_ |= value.reads_split &&
                            !(value.aligned && value.aligned == own.aligned && value.axis == own.axis);
         }
-        for (std::size_t i = 0; i < values.size(); ++i)
-            divide(values[i], targets[i], held[i]);
         if (moves_rows_)
             purpose_ = fmt::format("a statement of {} {}", name_of(values[0].type()), values[0].shape());
     }
 
     void run(const std::source_location& where) {
+        ghost_statement ghosts(over_, graph_, values_, targets_, moves_rows_);
+        const bool on_ghosts = moves_rows_ ? ghosts.obtain_ghosts(purpose_) : ghosts.keeps_ghosts();
+        if (on_ghosts) {
+            run_on_ghosts(ghosts, where);
+            ghosts.note_run(true);
+        } else {
+            ghosts.note_run(false); // first, since the interior is written even if the exchange fails
+            run_on_own_rows(where);
+        }
+    }
+
+private:
+    void run_on_ghosts(const ghost_statement& ghosts, const std::source_location& where) const {
+        phase all;
+        for (std::size_t i = 0; i < values_.size(); ++i)
+            for (const box& place : ghosts.places_of(i))
+                all.add(values_[i], place, targets_[i]);
+        all.run(localizer(graph_, all.pieces(), true).build(), where);
+    }
+
+    void run_on_own_rows(const std::source_location& where) {
+        for (std::size_t i = 0; i < values_.size(); ++i)
+            divide(values_[i], targets_[i], held_[i]);
         localizer edges(graph_, edges_.pieces());
         if (!moves_rows_)
             return edges_.run(edges.build(), where);
@@ -93,7 +117,6 @@ public:
         edges_.run(edges.build(&halos), where);
     }
 
-private:
     // A target that is not split is written last, since the edges may read it.
     void divide(const term& value, const region& target, const placement& held) {
         const placement& lies = graph_.of(value);
@@ -114,6 +137,9 @@ private:
 
     channel& over_;
     const survey& graph_;
+    std::span<const term> values_;
+    std::span<const region> targets_;
+    small_vector<placement> held_;
     bool moves_rows_ = false;
     std::string purpose_;
     phase interior_;
@@ -134,7 +160,7 @@ void run_statement(const std::shared_ptr<channel>& over, std::span<assignment> s
     std::vector<region> targets;
     for (const assignment& output : statement)
         if (element_count(output.value.shape()) != 0)
-            targets.push_back(destination_of(over, output, graph.of(values[targets.size()])));
+            targets.push_back(destination_of(over, output, graph, graph.of(values[targets.size()])));
     split_statement(*over, graph, values, targets).run(where);
     over->count_statement();
 

@@ -1,4 +1,4 @@
-add_executable(mpi-tests main.cpp errors.cpp random.cpp values.cpp)
+add_executable(mpi-tests main.cpp errors.cpp loops.cpp random.cpp values.cpp)
 target_link_libraries(mpi-tests PRIVATE test-settings fusel::mpi)
 set_target_properties(mpi-tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
@@ -26,6 +26,7 @@ endfunction()
 
 add_mpi_test(values 3 mpi-tests --source-file=*/values.cpp)
 add_mpi_test(errors 3 mpi-tests --source-file=*/errors.cpp)
+add_mpi_test(loops 3 mpi-tests --source-file=*/loops.cpp)
 add_mpi_test(random 2 mpi-tests --source-file=*/random.cpp ENV FUSEL_SCHEDULE=gpu)
 add_mpi_test(devices 3 mpi-tests --no-skip "--test-case=ranks take*" ENV "POCL_DEVICES=basic basic" FUSEL_DEVICE=cpu)
 

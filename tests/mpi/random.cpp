@@ -123,14 +123,117 @@ private:
     std::array<fl::array<int64_t>, 2> split_, whole_;
 };
 
-} // namespace
+/// A few statements over three fields, again and again. One seed makes the same loop, split or whole.
+class random_loop {
+public:
+    random_loop(const mpi::communicator* world, int ranks, unsigned seed) : seed_(seed), dice_(seed) {
+        rows_ = ranks * (16 + below(24)) + below(ranks);
+        const bool across = below(4) == 0;
+        for (unsigned i = 0; i < fields_.size(); ++i) {
+            const fl::array<int64_t> start = fl::from_host(scrambled<int64_t>(3 * rows_, seed + i),
+                                                           across ? dims{3, rows_} : dims{rows_, 3});
+            fields_[i] = world != nullptr ? mpi::split(start, *world, across ? 1 : 0) : start;
+        }
+        across_ = across;
+        is_periodic_ = below(2) == 0;
+    }
 
-TEST_CASE("random statements") {
-    const mpi::communicator world(MPI_COMM_WORLD);
+    std::vector<std::vector<int64_t>> run() {
+        const int64_t statements = 1 + below(4);
+        for (int64_t step = 0, steps = 5 + below(9); step < steps; ++step) {
+            dice_.seed(~seed_);
+            for (int64_t i = 0; i < statements; ++i)
+                statement(step);
+        }
+        return {fl::to_vector(fields_[0]), fl::to_vector(fields_[1]), fl::to_vector(fields_[2])};
+    }
+
+private:
+    int64_t below(int64_t bound) { return static_cast<int64_t>(dice_() % bound); }
+
+    /// With the split axis first.
+    fl::view<int64_t> field(int64_t which) {
+        return fl::transpose(fields_[which], across_ ? dims{1, 0} : dims{0, 1});
+    }
+
+    void statement(int64_t step) {
+        const int64_t which = below(3);
+        const int64_t other = (which + 1) % 3;
+        const int64_t choice = below(12);
+        const int64_t by = below(5) - 2;
+        const int64_t row = std::array{int64_t{0}, rows_ - 1, rows_ / 2 - 2, rows_ / 3 + 1}[below(4)];
+        const value e = formula(2) + step;
+        fl::view<int64_t> target = field(which);
+        const auto turned = [&](const value& x) { return across_ ? value(fl::transpose(x)) : x; };
+        switch (choice) {
+        case 0: return swap(fields_[which], fields_[other]);
+        case 1: target(row) += field(other)((row + by + rows_) % rows_); return;
+        case 2: target(row) = step; return;
+        case 3: target(slice(2, -2), slice(1, {})) += e(slice(2, -2), slice(-1)); return;
+        case 4: target(slice(1, -1)) += e(slice(2, {})) - field(other)(slice(-2)); return;
+        case 5: fields_[which] = fl::eval(turned(e + field(which))); return;
+        case 6:
+            fl::tie(fields_[which], fields_[other]) = fl::bundle(turned(e), fields_[which] + fields_[other]);
+            return;
+        case 7: {
+            const fl::array<int64_t> flux = fl::diff(field(other), 1, 0) * 3;
+            target(slice(1, -1)) += fl::diff(flux, 1, 0);
+            return;
+        }
+        case 8:
+            if (step % 4 == 3)
+                target = fl::flip(e, 0) + fl::sum(e);
+            return;
+        default: target = 3 * field(which) + e;
+        }
+    }
+
+    value formula(int depth) {
+        if (depth == 0)
+            return field(below(3));
+        const value x = formula(depth - 1);
+        const int64_t by = below(2) == 0 ? 1 : -1;
+        const std::vector<fl::pad_width> widths{{1, 1}, {0, 0}};
+        const slice moved(1 + by, rows_ + 1 + by);
+        switch (below(8)) {
+        case 0: return fl::shift(x, by, 0, 7);
+        case 1: return fl::pad(x, widths, below(2) == 0 ? fl::pad_mode::edge : fl::pad_mode::reflect)(moved);
+        case 2: return fl::pad(x, widths, is_periodic_ ? fl::pad_mode::wrap : fl::pad_mode::edge)(moved);
+        case 3: return fl::roll(x, by, 1) + x(slice(), 0, fl::newaxis);
+        case 4: return x * fl::arange(rows_)(slice(), fl::newaxis);
+        case 5: return x - 5 * formula(depth - 1);
+        default: return x + 2 * (is_periodic_ ? fl::roll(x, by, 0) : fl::shift(x, by, 0));
+        }
+    }
+
+    unsigned seed_;
+    std::mt19937 dice_;
+    int64_t rows_ = 0;
+    bool across_ = false;
+    bool is_periodic_ = false;
+    std::array<fl::array<int64_t>, 3> fields_;
+};
+
+void for_each_seed(const auto& check) {
     const char* const asked = std::getenv("PROGRAMS");
     const unsigned first = doctest::getContextOptions()->rand_seed;
     for (unsigned seed = first; seed < first + (asked != nullptr ? std::stoul(asked) : 3); ++seed) {
         CAPTURE(seed);
-        program(world, seed).check();
+        check(seed);
     }
+}
+
+} // namespace
+
+TEST_CASE("random statements") {
+    const mpi::communicator world(MPI_COMM_WORLD);
+    for_each_seed([&](unsigned seed) { program(world, seed).check(); });
+}
+
+TEST_CASE("random loops") {
+    for_each_seed([](unsigned seed) {
+        const mpi::communicator world(MPI_COMM_WORLD);
+        CHECK(random_loop(&world, world.size(), seed).run() ==
+              random_loop(nullptr, world.size(), seed).run());
+    });
 }

@@ -17,6 +17,9 @@ using fl::dims;
 using fl::slice;
 using std::int64_t;
 
+/// How often the ranks have met, which they do once for each exchange.
+inline int meetings = 0;
+
 /// Seeded whole numbers, which add up exactly in any order. Every rank has the same.
 template <class T = int>
 std::vector<T> scrambled(int64_t count, unsigned seed = 1) {

@@ -8,7 +8,6 @@
 
 namespace {
 
-int meetings = 0;
 int64_t launches_before_sending = 0;
 
 } // namespace

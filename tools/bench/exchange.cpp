@@ -1,7 +1,8 @@
 // What fusel::mpi adds to a statement that moves rows: mpirun -n 2 fusel-bench-exchange [SCALE]
 //
 // Each rank holds rows of floats, and `shifted` is a periodic three-point stencil across them. `local` reads
-// and writes as much, but needs no other rank. SCALE shrinks the sizes.
+// and writes as much, but needs no other rank. Whole loops, which exchange seldom, are timed too.
+// SCALE shrinks the sizes.
 #include <fusel/fusel.hpp>
 #include <fusel/mpi.hpp>
 
@@ -54,12 +55,14 @@ public:
     stencil(const fl::mpi::communicator& world, std::int64_t rows, std::int64_t columns)
         : u_(fl::mpi::split(fl::ones<float>({rows * world.size(), columns}), world)), v_(u_) {}
 
-    void local() { v_ = u_ + u_ + u_; }
-    void shifted() { v_ = fl::roll(u_, 1, 0) + u_ + fl::roll(u_, -1, 0); }
+    void local() { v_ = add_(u_, u_, u_); }
+    void shifted() { v_ = add_(fl::roll(u_, 1, 0), u_, fl::roll(u_, -1, 0)); }
     void sum() const { static_cast<void>(fl::item(fl::sum(u_))); }
     void own_sum() const { static_cast<void>(fl::item(fl::sum(fl::mpi::local(u_)))); }
 
 private:
+    /// A snippet never runs on ghosts, so `shifted` exchanges every time.
+    fl::snippet<float(float, float, float)> add_{"add", {"a", "b", "c"}, "return a + b + c;"};
     fl::array<float> u_, v_;
 };
 
@@ -75,6 +78,25 @@ double bare_exchange(const fl::mpi::communicator& world, int bytes, int repeats)
     };
     const auto [sending, idle] = times_of(repeats, both_ways, [] {});
     return sending - idle;
+}
+
+/// Microseconds for each step of a plain loop over a square grid: with fixed borders, and periodic.
+std::array<double, 2> loop_times(const fl::mpi::communicator& world, int side, int steps) {
+    fl::array<float> u = fl::mpi::split(fl::ones<float>({side, side}), world);
+    fl::array<float> v = u;
+    const fl::slice inner(1, -1), before(-2), after(2, {});
+    const auto fixed = [&] {
+        for (int step = 0; step < steps; ++step) {
+            v(inner, inner) =
+                0.25F * (u(before, inner) + u(after, inner) + u(inner, before) + u(inner, after));
+            swap(u, v);
+        }
+    };
+    const auto periodic = [&] {
+        for (int step = 0; step < steps; ++step)
+            u = 0.25F * (fl::roll(u, 1, 0) + fl::roll(u, -1, 0) + fl::roll(u, 1, 1) + fl::roll(u, -1, 1));
+    };
+    return {times_of(5, fixed)[0] / steps, times_of(5, periodic)[0] / steps};
 }
 
 void measure(double scale) {
@@ -107,6 +129,13 @@ void measure(double scale) {
     const auto [own_sum, sum] = times_of(
         repeats, [&] { small.own_sum(); }, [&] { small.sum(); });
     say(fmt::format("sum to the host: {:.0f} of a rank's own rows, {:.0f} of all\n", own_sum, sum));
+
+    say(fmt::format("{:>12} {:>9} {:>9}", "loop, side", "fixed", "periodic"));
+    for (const int side : {64, 256, 1024}) {
+        const auto [fixed, periodic] = loop_times(world, scaled(side), scaled(256));
+        say(fmt::format("{:12} {:9.1f} {:9.1f}", scaled(side), fixed, periodic));
+    }
+    say("");
 
     // Shared memory is too quick to hide, so the messages are held up, as a network would. See
     // MPI_Iallreduce.
