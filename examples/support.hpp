@@ -47,9 +47,8 @@ private:
 /// Watches a time loop: shows that it is alive, and checks that only its first step needs new kernels.
 class step_monitor {
 public:
-    step_monitor() {
-        fl::flush();
-    } // or the first step would be fused with the set-up, and differ from the rest
+    /// Fused with the set-up, the first step would differ from the rest.
+    step_monitor() { fl::flush(); }
 
     void step_done(std::string_view status) {
         // A program loaded from the disk counts too, or a warm cache would hide a late compile.
