@@ -300,3 +300,15 @@ TEST_CASE("a view that a new shape left behind can be read, but not written") {
     CHECK_ERROR(fl::stale_error, fl::tie(other, old) = fl::bundle(9, 9), "another shape");
     check(is(old, {1, 2}), is(other, {0, 0}));
 }
+
+TEST_CASE("recorded copies of two arrays are each read in another shape") {
+    const fl::array<int> a = {{1, 2}, {3, 4}};
+    const fl::array<int> b = {{10, 20}, {30, 40}};
+    fl::array<int> sum;
+    {
+        const fl::array<int> copy_of_a = a;
+        const fl::array<int> copy_of_b = b;
+        sum = fl::ravel(copy_of_a) + fl::ravel(copy_of_b);
+    }
+    CHECK(fl::to_vector(sum) == std::vector({11, 22, 33, 44}));
+}

@@ -227,7 +227,7 @@ term reshaped(term a, const dims& shape) {
     if (const node* first = as_loaded_pairs(a))
         return load_pairs(*first, shape);
     if (const auto* load = n.as<prim::load>(); load && is_contiguous(n.shape, load->strides))
-        return reload(n, {0, load->offset, row_major_strides(shape)}, shape);
+        return reload(n, {load->buffer, load->offset, row_major_strides(shape)}, shape);
     return make_in_place(prim::reshape{}, n.type, shape, std::move(a));
 }
 
