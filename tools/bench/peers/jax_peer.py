@@ -17,7 +17,7 @@ from .dialect import Dialect, State
 from .peer import Array, Form, Forms, Peer, gather_forms
 from .plain import EPSILON, INTERIOR, diffused, plain_forms
 from .ports import broadcast_ports, builtin_ports, learning, plain_ports
-from .programs import adi, plain_programs, reworked_programs
+from .programs import plain_programs, reworked_programs
 from .rows import Input, Row
 from .statements import broadcast_statements, plain_statements, suited
 
@@ -95,12 +95,6 @@ class JaxDialect(Dialect):
 def sparse_product(values: Array, columns: Array, starts: Array, x: Array) -> Array:
     """Write spmv with JAX's own sparse matrix."""
     return BCSR((values, columns, starts), shape=(len(starts) - 1, len(x))) @ x
-
-
-def tridiagonal_columns(k: Array, rhs: Array) -> Array:
-    """Do what `thomas` of programs.py does, with JAX's own solver."""
-    lower, upper = (-k.T).at[:, 0].set(0), (-k.T).at[:, -1].set(0)
-    return jax.lax.linalg.tridiagonal_solve(lower, 1 + 2 * k.T, upper, rhs.T[..., None])[..., 0].T
 
 
 def builtin_statements() -> dict[str, Form]:
@@ -185,11 +179,7 @@ class Jax(Peer):
 
     def programs(self) -> Forms:
         d = JaxDialect(jnp)
-        forms = gather_forms(
-            plain=plain_programs(d),
-            reworked=reworked_programs(d),
-            builtin={"adi": adi(d, tridiagonal_columns)},
-        )
+        forms = gather_forms(plain=plain_programs(d), reworked=reworked_programs(d))
         return {
             name: {kind: jit_whole(form) for kind, form in kinds.items()} for name, kinds in forms.items()
         }

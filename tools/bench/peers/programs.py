@@ -101,8 +101,8 @@ def thomas(d: Dialect) -> Form:
     return solve
 
 
-def adi(d: Dialect, solver: Form | None = None) -> Form:
-    solve = solver or thomas(d)
+def adi(d: Dialect) -> Form:
+    solve = thomas(d)
 
     @d.fused
     def explicit(u: Array, k: Array) -> Array:
