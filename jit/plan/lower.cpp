@@ -546,10 +546,8 @@ private:
             c.failed |= !std::ranges::all_of(element.at, is_near) ||
                         c.elements.size() > most_of_each_state * c.source->as<prim::repeat>()->states;
         }
-        return k_.intern({.code = opcode::carried,
-                          .type = type,
-                          .immediate = place,
-                          .depends = depends(element.at) | c.enclosing});
+        const variable_set on = depends(element.at) | c.enclosing;
+        return k_.intern({.code = opcode::carried, .type = type, .immediate = place, .depends = on});
     }
 
     /// The innermost repeat whose placeholders `n` depends on; null if there is none.

@@ -104,7 +104,7 @@ void launcher::enqueue_alone(std::size_t i) {
 std::size_t launcher::enqueue_tape(const resident_kernel& kernel, std::size_t first, std::size_t end) {
     tape recorded(kernel.stages, kernel.profile);
     // Two arrays may have one buffer, so its handle is what tells whether launches are independent.
-    small_vector<argument_value, 2 * tape::most_buffers> buffers;
+    small_vector<argument_value, std::size_t{2} * tape::most_buffers> buffers;
     small_vector<std::uint64_t, 64> words;
     std::size_t next = first;
     for (; next < end && recorded.has_room(); ++next) {
