@@ -518,8 +518,8 @@ private:
         for (const state_at& each : c.elements)
             made.start.push_back(lower_operand(parts.start[each.state], each.at));
 
-        value v{
-            .code = opcode::loop, .immediate = std::ssize(k_.loops), .depends = depends(c.at) | enclosing};
+        value v{.code = opcode::loop, .immediate = std::ssize(k_.loops)};
+        v.depends = depends(c.at) | enclosing;
         for (const value_list& part :
              {made.start, made.step, value_list{*made.count, made.condition.value_or(*made.count)}})
             v.operands.insert(v.operands.end(), part.begin(), part.end());
