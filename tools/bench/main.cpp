@@ -58,8 +58,8 @@ int run(int argc, char** argv) {
         mode("--sweep", "Each row's rate at awkward shapes, other sizes and the other floating type");
     const auto* overhead = mode("--overhead", "Host time of a cached statement, and of building expressions");
     const auto* transfers = mode("--transfers", "Upload and download bandwidth");
-    const auto* first_result =
-        mode("--first-result", "Each row's first call, with a cold and a warm disk cache");
+    const auto* first_result = mode(
+        "--first-result", "Each row's first call, or each program's first run, with empty and warm caches");
     auto* compile_time = mode("--compile-time", "The C++ compiler's time on a file of 50 statements");
     auto* cliffs = mode("--cliffs", "Random statements, beside their floors and their versions with eval");
     const auto of_cliffs = [&](const char* name, auto& value, const char* description) {
@@ -103,12 +103,12 @@ int run(int argc, char** argv) {
 
     if (*ports)
         return bench::report_ports(chosen) ? 0 : 1;
-    if (!chosen.suite.empty())
-        return bench::report_statements(chosen) ? 0 : 1;
     if (!probe.empty()) {
         bench::probe_first_result(chosen, probe == "call");
         return 0;
     }
+    if (!chosen.suite.empty())
+        return (*first_result ? bench::report_first_results : bench::report_statements)(chosen) ? 0 : 1;
     bool passed = true;
     if (*dump)
         bench::dump_rows(chosen);

@@ -53,6 +53,7 @@ void report_overhead(const options& chosen);
 void report_transfers(const options& chosen);
 
 // startup.cpp
+/// Of the rows, or of the whole programs if they are the suite.
 [[nodiscard]] bool report_first_results(const options& chosen);
 /// The child process of `report_first_results`. Unless `call`, it stops once it has made the inputs.
 void probe_first_result(const options& chosen, bool call);

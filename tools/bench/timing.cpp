@@ -14,7 +14,7 @@ double seconds_of(const action& work) {
 
 double median(std::vector<double> samples) {
     std::sort(samples.begin(), samples.end());
-    return samples.at(samples.size() / 2);
+    return (samples.at((samples.size() - 1) / 2) + samples.at(samples.size() / 2)) / 2;
 }
 
 double seconds_per_call(const action& call, const action& wait) {

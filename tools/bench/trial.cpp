@@ -16,6 +16,12 @@ namespace bench {
 
 namespace fl = fusel;
 
+size_class size_named(std::string_view name) {
+    if (name.empty())
+        return fl::device_info().is_gpu ? size_class::gpu : size_class::cpu;
+    return name == "tiny" ? size_class::tiny : name == "cpu" ? size_class::cpu : size_class::gpu;
+}
+
 fl::expr<int> hashed(const fl::dims& shape, std::uint32_t seed) {
     const std::int64_t count =
         std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies());
@@ -87,6 +93,7 @@ void trial::run(const std::function<results()>& call) {
 
 void trial::measure_program(const std::function<fl::expr<double>()>& program) {
     fl::sync();
+    setup_seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
     {
         const fl::counter_values before = fl::counters();
         fl::expr<double> result;
@@ -145,10 +152,7 @@ bool report_statements(const options& chosen) {
     bool passed = true;
     for (const std::string& name : chosen.statements) {
         try {
-            trial t(size == "tiny"  ? size_class::tiny
-                    : size == "cpu" ? size_class::cpu
-                                    : size_class::gpu,
-                    chosen.time);
+            trial t(size_named(size), chosen.time);
             std::ranges::find(rows, name, &statement::name)->run(t);
             std::vector<cell> cells{name, t.first_shape, t.launches};
             if (chosen.time)

@@ -4,6 +4,7 @@
 
 #include <fusel/fusel.hpp>
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <span>
@@ -16,6 +17,9 @@
 namespace bench {
 
 enum class size_class : std::uint8_t { tiny, cpu, gpu };
+
+/// The one of that name. With no name, that for the current device.
+[[nodiscard]] size_class size_named(std::string_view name);
 
 /// 24 bits of a hash of each element's row-major index. peers/trial.py has the same.
 [[nodiscard]] fusel::expr<int> hashed(const fusel::dims& shape, std::uint32_t seed);
@@ -88,6 +92,8 @@ public:
     std::vector<checksum> checksums;
     std::int64_t launches = 0;
     double seconds = 0;
+    /// From the making of this until a program's data is there.
+    double setup_seconds = 0;
     /// Of a program's first run: its time, and how many OpenCL programs it built or loaded from the disk.
     double first_seconds = 0;
     std::int64_t builds = 0;
@@ -106,6 +112,7 @@ private:
 
     size_class size_;
     bool timed_;
+    std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
 struct statement {
