@@ -71,8 +71,9 @@ void print_excerpt(const std::string& dump) {
     while (std::getline(lines, line) && line.starts_with("//"))
         fmt::print("{}\n", line);
 
-    // A kernel's formula stands above it, after a blank line.
-    lines.str(dump.substr(dump.rfind("\n\n", dump.find("\nkernel void")) + 1));
+    // A kernel's formula stands above it, after a blank line. On PoCL its body is a function before it.
+    const std::size_t kernel = std::min(dump.find("\nkernel void"), dump.find("\nstatic void run_"));
+    lines.str(dump.substr(dump.rfind("\n\n", kernel) + 1));
     for (int count = 0; count <= most_lines && line != "}" && std::getline(lines, line); ++count)
         fmt::print("{}\n", line);
     fmt::print("// ... --full-dump prints all {} lines\n\n", std::ranges::count(dump, '\n'));

@@ -23,6 +23,8 @@ public:
     void outline(bool on) { outlines_ = on; }
     /// A statement that a driver needs at the top of every kernel, if any.
     [[nodiscard]] std::string_view opening_of_kernel() const;
+    /// PoCL optimises and compiles a kernel's body three times over, but a function that it calls only once.
+    [[nodiscard]] bool copies_kernels() const { return profile_.pocl; }
     std::string loop_end(const std::string& a, const std::string& b, dtype type);
 
     /// `operation` on operands of `type`, all names or literals of `width` lanes. Not cast or select.

@@ -29,12 +29,24 @@ public:
 
     kernel_text run() {
         functions_.outline(f_.outlines);
+        is_called_ = functions_.copies_kernels() && f_.group == 1 && !uses_its_group();
         if (const std::string_view opening = functions_.opening_of_kernel(); !opening.empty())
             line(opening);
         print(f_.body);
-        return {fmt::format("// {}\n__attribute__((reqd_work_group_size({}, 1, 1)))\nkernel void ",
-                            fmt::join(f_.formulas, "\n// "), f_.group),
-                fmt::format("({}) {{\n{}}}\n", parameters(), text_)};
+        const std::string formulas = fmt::format("// {}\n", fmt::join(f_.formulas, "\n// "));
+        const std::string head =
+            fmt::format("__attribute__((reqd_work_group_size({}, 1, 1)))\nkernel void ", f_.group);
+        if (!is_called_)
+            return {formulas + head, fmt::format("({}) {{\n{}}}\n", parameters(), text_)};
+        std::string arguments;
+        for (const loops::parameter& each : f_.parameters)
+            arguments += ", " + each.name->named->name;
+        // Outside a kernel, Clang splits AVX-512's vectors in two unless it is told their width.
+        return {
+            formulas + "__attribute__((noinline, min_vector_width(512)))\nstatic void run_",
+            fmt::format("(size_t group{}{}) {{\n{}}}\n", arguments.empty() ? "" : ",", parameters(), text_),
+            fmt::format("\n{}$name({}) {{\n    run_$name(get_group_id(0){});\n}}\n", head, parameters(),
+                        arguments)};
     }
 
     // Expanded in a long loop, a CPU's stage would compile to worse code, and more slowly.
@@ -55,6 +67,16 @@ private:
         int workers;
         std::int64_t room = 0; ///< taken so far
     };
+
+    [[nodiscard]] bool uses_its_group() const {
+        using enum loops::statement::kind;
+        bool uses = false;
+        for_each_statement(f_.body, [&](const loops::statement& s) {
+            uses |= s.is == barrier || s.is == fence ||
+                    (s.is == allocate && s.operands[0]->named->lives_in == space::group);
+        });
+        return uses;
+    }
 
     /// A GPU may read what seems constant through a cache that does not see the stores of an earlier stage.
     [[nodiscard]] bool may_cache_inputs() const { return !stage_ || !stage_->gpu; }
@@ -279,9 +301,11 @@ private:
                            text(x[1]));
         };
         switch (static_cast<builtin>(e->code)) {
-        case builtin::thread: return {stage_ ? "thread" : "(int)get_local_id(0)", unary};
+        case builtin::thread: return {stage_ ? "thread" : is_called_ ? "0" : "(int)get_local_id(0)", unary};
         case builtin::group:
-            return {fmt::format("({}){}", stored_name(e->type), stage_ ? "group" : "get_group_id(0)"), unary};
+            return {fmt::format("({}){}", stored_name(e->type),
+                                stage_ || is_called_ ? "group" : "get_group_id(0)"),
+                    unary};
         case builtin::loop_end: return {functions_.loop_end(text(x[0]), text(x[1]), e->type)};
         case builtin::reciprocal_root:
             return {calling(functions_.reciprocal_root(e->type, e->width), text(x[0]))};
@@ -360,11 +384,16 @@ private:
     const loops::function& f_;
     function_library& functions_;
     std::optional<stage_context> stage_;
+    bool is_called_ = false; ///< the body is a function of its own
     std::string text_;
     int depth_ = 1;
 };
 
 } // namespace
+
+std::string kernel_text::named(const std::string& name) const {
+    return head + name + rest + replace_all(caller, "$name", name);
+}
 
 kernel_text print_kernel(const loops::function& f, function_library& functions) {
     return printer(f, functions).run();

@@ -12,6 +12,10 @@ namespace fusel::detail {
 struct kernel_text {
     std::string head;
     std::string rest;
+    /// If this is not empty, the rest is a function, and this is the kernel that calls it, with $name in it.
+    std::string caller{};
+
+    [[nodiscard]] std::string named(const std::string& name) const;
 };
 
 /// Adds the helpers that it calls to `functions`.

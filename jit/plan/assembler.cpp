@@ -47,12 +47,12 @@ std::optional<loops::function> assembler::add_launch(const kernel& k, const sche
     if (bytes > profile_.argument_bytes || std::ssize(facts.arguments) > profile_.most_arguments())
         return std::nullopt;
 
-    const auto [head, rest] = print_kernel(nest.code, functions_);
-    const auto [entry, is_new] = kernel_numbers_.try_emplace(head + rest, kernel_numbers_.size());
+    const kernel_text text = print_kernel(nest.code, functions_);
+    const auto [entry, is_new] = kernel_numbers_.try_emplace(text.head + text.rest, kernel_numbers_.size());
     if (is_new) {
         generated_.kernels.push_back(
             {fmt::format("{}_{}", kind_of(k, s), entry->second), nest.code.formulas.back()});
-        generated_.text += "\n" + head + generated_.kernels.back().name + rest;
+        generated_.text += "\n" + text.named(generated_.kernels.back().name);
     }
     for (const kernel_argument& argument : facts.arguments)
         plan_.checks_indices |= argument.from == kernel_argument::source::fault;
@@ -69,7 +69,7 @@ std::optional<loops::function> assembler::add_launch(const kernel& k, const sche
     facts.summary = facts.gemm ? "CLBlast's gemm runs in its place" : describe(k, s);
     // A repeat may make any number of steps, so its estimate does not show it to be short.
     if (!facts.gemm && facts.microseconds > 0 && std::ranges::none_of(k.loops, &loop::is_repeat))
-        facts.staged = make_stage(nest.code, rest, generated_.math, nest.groups,
+        facts.staged = make_stage(nest.code, text.rest, generated_.math, nest.groups,
                                   facts.microseconds - launch_time(profile_), profile_);
     plan_.launches.push_back(std::move(facts));
     return std::move(nest.code);
