@@ -78,6 +78,18 @@ device_description description_of(const cl::Device& device) {
             static_cast<std::int64_t>(device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>())};
 }
 
+bool is_pocl(const cl::Device& device) {
+    return boost::contains(platform_of(device), "Portable Computing Language");
+}
+
+bool is_oclgrind(const cl::Device& device) {
+    return boost::contains(platform_of(device), "Oclgrind");
+}
+
+bool has_double(const cl::Device& device) {
+    return boost::contains(device.getInfo<CL_DEVICE_EXTENSIONS>(), "cl_khr_fp64");
+}
+
 bool can_round_division(const cl::Device& device) {
     return (device.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
 }
@@ -135,7 +147,7 @@ device_profile profile_of(const cl::Device& device) {
     limits.memory_bytes = static_cast<std::int64_t>(std::min(
         device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>(), 16 * device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>()));
     limits.has_fma = (device.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() & CL_FP_FMA) != 0;
-    limits.has_double = boost::contains(extensions, "cl_khr_fp64");
+    limits.has_double = has_double(device);
     limits.has_deep_stacks = has_type(device, CL_DEVICE_TYPE_CPU);
     limits.rounds_division = can_round_division(device);
     limits.has_long_atomics = boost::contains(extensions, "cl_khr_int64_base_atomics");
@@ -147,7 +159,7 @@ device_profile profile_of(const cl::Device& device) {
         limits.cache_bytes = std::min<std::int64_t>(6 * limits.cache_bytes, 32 << 20);
     limits.matrix_cores = generation >= 9;
     limits.groups_progress = limits.has_ptx || has_type(device, CL_DEVICE_TYPE_CPU);
-    limits.pocl = boost::contains(platform, "Portable Computing Language");
+    limits.pocl = is_pocl(device);
 
     const std::string family = environment("FUSEL_SCHEDULE");
     if (!family.empty() && family != "cpu" && family != "gpu")

@@ -23,6 +23,9 @@ bool is_gpu(const cl::Device& device);
 bool are_alike(const cl::Device& a, const cl::Device& b);
 std::string name_of(const cl::Device& device);
 device_description description_of(const cl::Device& device);
+bool is_pocl(const cl::Device& device);
+bool is_oclgrind(const cl::Device& device);
+bool has_double(const cl::Device& device);
 /// Whether it has the build option that rounds float division and sqrt correctly.
 bool can_round_division(const cl::Device& device);
 

@@ -53,6 +53,16 @@ public:
         }
     }
 
+    /// Null unless it has been made.
+    std::shared_ptr<Value> find(const Key& key) {
+        const std::scoped_lock lock(mutex_);
+        const auto found = entries_.find(key);
+        if (found == entries_.end())
+            return nullptr;
+        by_use_.splice(by_use_.end(), by_use_, found->second.use);
+        return found->second.made;
+    }
+
     void clear() {
         const std::scoped_lock lock(mutex_);
         entries_.clear();

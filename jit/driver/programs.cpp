@@ -4,11 +4,16 @@
 #include "driver/counters.hpp"
 #include "driver/timeline.hpp"
 #include "ir/shapes.hpp"
+#include "opencl/builtins.hpp"
 
 #include <boost/algorithm/string/replace.hpp>
 
+#include <algorithm>
+#include <charconv>
+#include <cstdlib>
 #include <iomanip>
 #include <sstream>
+#include <thread>
 
 namespace fusel::detail {
 namespace {
@@ -31,6 +36,35 @@ std::string with_snippet_lines(std::string log, const std::string& source) {
     return log;
 }
 
+/// PoCL has a cache of its own, and compiles each kernel a second time to hand out its binary.
+std::filesystem::path cache_directory_for(const cl::Device& device) {
+    return is_pocl(device) && environment("POCL_KERNEL_CACHE") != "0" ? "" : disk_cache::default_directory();
+}
+
+/// PoCL compiles under one lock, so a second thread would only upset the order. Oclgrind is not made for any.
+std::size_t build_threads_for(const cl::Device& device) {
+    constexpr unsigned most = 16;
+    const std::string chosen = environment("FUSEL_BUILD_THREADS");
+    if (chosen.empty())
+        return is_oclgrind(device) ? 0
+               : is_pocl(device)   ? 1
+                                   : std::clamp(std::thread::hardware_concurrency(), 1U, most);
+    std::size_t count = 0;
+    if (const char* end = std::to_address(chosen.end());
+        std::from_chars(chosen.data(), end, count) != std::from_chars_result{end, {}})
+        fail<device_error>("FUSEL_BUILD_THREADS={} is not a count of threads", chosen);
+    return count;
+}
+
+/// The statics of PoCL's compiler date from its first use, so they go before any static that is older.
+void refuse_if_compiler_is_gone() {
+    static constinit std::atomic<bool> is_gone = false;
+    [[maybe_unused]] static const int once = std::atexit([] { is_gone = true; });
+    if (is_gone)
+        fail<device_error>(
+            "PoCL cannot build a new kernel as the process ends; run this statement before main returns");
+}
+
 } // namespace
 
 std::string file_name_of(const program_source& p) {
@@ -43,7 +77,8 @@ program_cache::program_cache(cl::Context context, cl::Device device)
                           cl::Platform(device_.getInfo<CL_DEVICE_PLATFORM>()).getInfo<CL_PLATFORM_VERSION>(),
                           name_of(device_), device_.getInfo<CL_DEVICE_VERSION>(),
                           device_.getInfo<CL_DRIVER_VERSION>())),
-      disk_(disk_cache::default_directory()) {}
+      is_pocl_(is_pocl(device_)), has_double_(has_double(device_)),
+      build_threads_(build_threads_for(device_)), disk_(cache_directory_for(device_)) {}
 
 std::shared_ptr<program> program_cache::get(const program_source& p, const std::function<void()>& if_new) {
     return in_memory_.get(p.text, p.text.size(), [&] { // fast math shows in the source
@@ -76,10 +111,26 @@ std::shared_ptr<program> program_cache::load(const program_source& p, const std:
     return kernels_of(loaded, p, status);
 }
 
+// PoCL reads its header of built-in functions twice for each program, which takes longer than all else in a
+// build. The header's guard keeps it out. A user's snippet may call anything, and so needs it.
+// After a failure the usual build follows, and gives the message.
+std::optional<cl::Program> program_cache::build_without_header(const program_source& p,
+                                                               const std::string& options) const {
+    if (!is_pocl_ || p.text.find("\n#line ") != std::string::npos)
+        return std::nullopt;
+    cl_int status = CL_SUCCESS;
+    cl::Program built(context_, builtin_declarations(p.text, has_double_) + p.text, false, &status);
+    if (status != CL_SUCCESS || built.build(device_, (options + " -D_OPENCL_H_").c_str()) != CL_SUCCESS)
+        return std::nullopt;
+    return built;
+}
+
 // When several processes build one source, PoCL 5 trips over its own cache and fails with no diagnostic.
 cl::Program program_cache::build(const program_source& p, const std::string& options) const {
     constexpr int most_attempts = 4;
     ++process_counters.compiles;
+    if (std::optional<cl::Program> built = build_without_header(p, options))
+        return *built;
     for (int attempt = 1;; ++attempt) {
         cl_int status = CL_SUCCESS;
         cl::Program built(context_, p.text, false, &status);
@@ -96,6 +147,8 @@ cl::Program program_cache::build(const program_source& p, const std::string& opt
 }
 
 std::shared_ptr<program> program_cache::load_or_build(const program_source& p) const {
+    if (is_pocl_)
+        refuse_if_compiler_is_gone();
     std::string options = "-w"; // keeps PoCL's warnings off the user's terminal
     if (p.math != math_mode::fast && can_round_division(device_))
         options += " -cl-fp32-correctly-rounded-divide-sqrt";

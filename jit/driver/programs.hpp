@@ -36,6 +36,9 @@ public:
 
     /// Calls `if_new` before it loads or builds one that this process does not hold.
     std::shared_ptr<program> get(const program_source& p, const std::function<void()>& if_new);
+    [[nodiscard]] bool holds(const program_source& p) { return in_memory_.find(p.text) != nullptr; }
+    /// How many threads a pending program may set to build.
+    [[nodiscard]] std::size_t build_threads() const { return build_threads_; }
 
 private:
     [[nodiscard]] std::shared_ptr<program> load_or_build(const program_source& p) const;
@@ -44,10 +47,15 @@ private:
     [[nodiscard]] std::shared_ptr<program> kernels_of(const cl::Program& built, const program_source& p,
                                                       cl_int& status) const;
     [[nodiscard]] cl::Program build(const program_source& p, const std::string& options) const;
+    [[nodiscard]] std::optional<cl::Program> build_without_header(const program_source& p,
+                                                                  const std::string& options) const;
 
     cl::Context context_;
     cl::Device device_;
     std::string driver_; ///< everything about the device that a binary depends on
+    bool is_pocl_;
+    bool has_double_;
+    std::size_t build_threads_;
     disk_cache disk_;
     once_cache<std::string, program> in_memory_{1024};
 };

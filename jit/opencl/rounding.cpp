@@ -9,7 +9,7 @@ namespace {
 
 // The quotient gets two more bits than a float has, and a last one that says whether it is exact.
 constexpr std::string_view integer_division =
-    R"(const $S special = !isfinite(a) || !isfinite(b) || a == 0 || b == 0;
+    R"(const $S special = !(fabs(a) < ($T)INFINITY && fabs(b) < ($T)INFINITY) || a == 0 || b == 0;
 $S ea, eb;
 const $T x = frexp(special ? ($T)1 : fabs(a), &ea), y = frexp(special ? ($T)1 : fabs(b), &eb);
 const $S divisor = convert_$S(y * 0x1p24f), e = ea - eb - 26;

@@ -34,6 +34,7 @@ struct own_cache {
     scratch_directory parent;
     fs::path path = parent.path / "cache";
     scoped_variable variable{"FUSEL_CACHE_DIR", path};
+    scoped_variable no_other_cache{"POCL_KERNEL_CACHE", "0"};
 };
 
 /// Stores an entry in a child whose files may not grow past 1,000 bytes. Returns its wait status.
@@ -192,9 +193,15 @@ TEST_CASE_FIXTURE(own_cache, "16 processes share an empty cache, and leave one w
     CHECK(next_start() == "loads");
 }
 
-TEST_CASE("the cache can be turned off") {
+TEST_CASE_FIXTURE(own_cache, "PoCL is not asked for binaries while it has a cache of its own") {
+    const scoped_variable other_cache("POCL_KERNEL_CACHE", "1");
+    next_start();
+    CHECK(fs::exists(path) != fl::detail::current_profile().pocl);
+}
+
+TEST_CASE_FIXTURE(own_cache, "the cache can be turned off") {
     for (const char* value : {"off", ""}) {
-        const scoped_variable variable("FUSEL_CACHE_DIR", value);
+        const scoped_variable off("FUSEL_CACHE_DIR", value);
         CHECK(next_start() == "builds");
         CHECK(next_start() == "builds");
     }

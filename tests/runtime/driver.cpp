@@ -87,6 +87,14 @@ cl_int alone(Call call) {
     return status;
 }
 
+std::string text_from(auto query, auto... question) {
+    std::size_t size = 0;
+    query(question..., 0, nullptr, &size);
+    std::string text(size, '\0');
+    query(question..., size, text.data(), nullptr);
+    return text;
+}
+
 template <class Function>
 Function* next(const char* name) {
     return reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
@@ -184,7 +192,16 @@ cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id* dev
                       void (*notify)(cl_program, void*), void* data) {
     if (pretended != nullptr && pretended->failing_builds-- > 0)
         return CL_BUILD_PROGRAM_FAILURE;
-    return REAL(clBuildProgram)(program, count, devices, options, notify, data);
+    if (pretended != nullptr && pretended->on_build &&
+        !pretended->on_build(text_from(clGetProgramInfo, program, CL_PROGRAM_SOURCE)))
+        return CL_BUILD_PROGRAM_FAILURE;
+    const cl_int status = REAL(clBuildProgram)(program, count, devices, options, notify, data);
+    // Fusel would build it again with the header, and so hide that opencl/builtins.cpp lacks a function.
+    if (status != CL_SUCCESS && options != nullptr && std::strstr(options, "_OPENCL_H_") != nullptr) {
+        const std::string log = text_from(clGetProgramBuildInfo, program, devices[0], CL_PROGRAM_BUILD_LOG);
+        CHECK_MESSAGE(log.find("error") == std::string::npos, log);
+    }
+    return status;
 }
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

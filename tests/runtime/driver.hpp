@@ -5,8 +5,10 @@
 
 #include <fusel/opencl.hpp>
 
+#include <atomic>
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -31,7 +33,9 @@ struct pretence {
     std::size_t memory_bytes = SIZE_MAX;      ///< beyond which clCreateBuffer fails
     std::size_t kernel_group_size = SIZE_MAX; ///< that any kernel reports and takes
     bool refuses_binaries = false;
-    mutable int failing_builds = 0; ///< the next ones fail, with an empty log
+    mutable std::atomic<int> failing_builds = 0; ///< the next ones fail, with an empty log
+    /// Called on the thread of each build, with its source. The build fails if this returns false.
+    std::function<bool(const std::string&)> on_build;
 };
 
 /// The bytes of the buffers that were made under the latest pretence and have not been released.

@@ -54,12 +54,29 @@ TEST_CASE("child: computes in a static destructor" * doctest::skip()) {
                 std::_Exit(1);
         }
     } at_exit;
+    global = fl::zeros<float>(1 << 22);
+    fl::flush();
+    global += 1; // runs alone, so the destructor finds it built
+    fl::flush();
+    leave_work_in_flight();
+}
+
+TEST_CASE("child: builds in a static destructor" * doctest::skip()) {
+    static const struct checker {
+        ~checker() {
+            int last = 0;
+            const std::string message =
+                message_of<fl::device_error>([&] { last = fl::item(fl::cast<int>(global(-1))); });
+            if (last != 20 && message.find("as the process ends") == std::string::npos)
+                std::_Exit(1);
+        }
+    } at_exit;
     leave_work_in_flight();
 }
 
 TEST_CASE("a process ends cleanly with a global array and kernels in flight") {
     for (const std::string ending : {"returns from main", "calls exit", "works in a thread on a lent queue",
-                                     "computes in a static destructor"})
+                                     "computes in a static destructor", "builds in a static destructor"})
         CHECK_MESSAGE(run_children("child: " + ending, 2) == 0, ending);
 }
 
@@ -119,8 +136,10 @@ TEST_CASE("FUSEL_DUMP writes each program with the line that forced it") {
 
 TEST_CASE("child: three launches" * doctest::skip()) {
     fl::array<int> a = {1, 2, 3};
-    for (int i = 0; i < 3; ++i)
+    for (int i = 0; i < 3; ++i) {
         a = a * a + 1;
+        fl::flush();
+    }
     CHECK(fl::item(a(0)) == 26);
     a = a * a + 1;
     fl::flush(); // still in flight at the end
