@@ -2,7 +2,7 @@ find_package(doctest REQUIRED)
 
 set(value_topics arrays bounds complex elementwise folds fusion half histograms indexing loops philox products
                  reductions resident rounding schedules segments sorting statements stencils)
-set(runtime_topics accounts devices disk_cache faults host limits opencl process resources threads)
+set(runtime_topics accounts builds devices disk_cache faults host limits opencl process resources threads)
 set(unit_sources ${value_topics} errors graphs runtime/large)
 list(TRANSFORM runtime_topics PREPEND runtime/ OUTPUT_VARIABLE runtime_sources)
 list(APPEND unit_sources ${runtime_sources})
@@ -25,7 +25,7 @@ add_executable(fusel-tests)
 target_link_libraries(fusel-tests PRIVATE unit-objects fusel::fusel)
 
 # Tests keep the driver's compiled kernels in the build folder, away from the user's own. Fusel's cache is off
-# except in its own tests, since PoCL compiles a kernel a second time to hand out its binary.
+# except in its own tests.
 set(caches ${CMAKE_CURRENT_BINARY_DIR}/caches)
 file(CONFIGURE OUTPUT ${caches}.cmake @ONLY CONTENT [[
 set(ENV{FUSEL_CACHE_DIR} "off")

@@ -33,6 +33,11 @@ public:
     /// how many of the recording are done with.
     std::size_t run(const recording& all, const std::vector<bool>& outlives, bool is_cut_short,
                     const task_runner& runner);
+    /// For a task of the last run that was put off, and then could not be done.
+    void run_singly(const task& failed, const task_runner& runner) {
+        runner_ = &runner;
+        run_singly(failed.statements, failed.within);
+    }
     void forget_blocks();
 
 private:

@@ -20,6 +20,11 @@ std::string heading_of_current_line() {
     return heading_of(current_line());
 }
 
+void dump_program(const program_source& source, const plan& steps,
+                  const std::function<std::string()>& heading) {
+    write_dump(file_name_of(source), [&] { return heading() + summarize(steps) + source.text; });
+}
+
 device_profile profile_with_libraries(const cl::Device& device) {
     device_profile profile = profile_of(device);
     if (has_blas() && is_gpu(device) && !profile.has_ptx)
@@ -53,8 +58,7 @@ std::shared_ptr<executable> engine::build(const planned& p, const std::function<
     for (auto made = std::make_shared<executable>(executable{p.steps});;) {
         for (const program_source& source : made->steps.programs)
             made->built.push_back(source.kernels.empty() ? nullptr : programs_.get(source, [&] {
-                write_dump(file_name_of(source),
-                           [&] { return heading() + summarize(made->steps) + source.text; });
+                dump_program(source, made->steps, heading);
             }));
         if (std::ranges::any_of(made->steps.launches,
                                 [](const launch& step) { return step.fourier.has_value(); }))
@@ -74,6 +78,13 @@ std::shared_ptr<executable> engine::build(const planned& p, const std::function<
 
 std::shared_ptr<executable> engine::built(const planned& p, const std::function<std::string()>& heading) {
     return executables_.get(p.key, p.key.bytes().size(), [&] { return build(p, heading); });
+}
+
+void engine::start_builds(const planned& p, const std::function<std::string()>& heading,
+                          early_builds& builds) {
+    if (find_built(p) == nullptr)
+        for (const program_source& source : p.steps.programs)
+            builds.start(source, [&] { dump_program(source, p.steps, heading); });
 }
 
 std::shared_ptr<const open_checks::entry> engine::check_indices(const plan& p, const bindings& bound,

@@ -1,8 +1,8 @@
 // What stands behind a fusel::device: one queue, its memory and its caches.
 #pragma once
 
+#include "driver/early_builds.hpp"
 #include "driver/once_cache.hpp"
-#include "driver/programs.hpp"
 #include "driver/queue.hpp"
 #include "driver/transfers.hpp"
 #include "runtime/dispatcher.hpp"
@@ -26,6 +26,10 @@ public:
     void submit(signature& key, const bindings& bound, std::span<storage* const> written);
     /// `heading` gives the first lines of its file under FUSEL_DUMP.
     std::shared_ptr<executable> built(const planned& p, const std::function<std::string()>& heading);
+    /// Null unless `built` has made it.
+    std::shared_ptr<executable> find_built(const planned& p) { return executables_.find(p.key); }
+    /// Sets the driver to work on what `built` would wait for.
+    void start_builds(const planned& p, const std::function<std::string()>& heading, early_builds& builds);
     /// Notes which checks the results depend on. Returns the statement's own, if it has one.
     std::shared_ptr<const open_checks::entry> check_indices(const plan& p, const bindings& bound,
                                                             std::span<storage* const> written);

@@ -13,8 +13,6 @@
 namespace fusel::detail {
 namespace {
 
-/// The device should not idle for long while the host gathers launches.
-constexpr std::size_t most_waiting = 2048;
 constexpr std::size_t most_spares = 256;
 constexpr std::int64_t most_spare_bytes = 32 << 20;
 

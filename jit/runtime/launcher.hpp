@@ -10,6 +10,9 @@ struct resident_kernel;
 
 class launcher {
 public:
+    /// The device should not idle for long while the host gathers launches.
+    static constexpr std::size_t most_waiting = 2048;
+
     explicit launcher(engine& on) : on_(on) {}
 
     /// Memory for the launches to come.
@@ -21,6 +24,7 @@ public:
     /// Enqueues whatever waits; without it, that is lost. More may be added afterwards.
     void finish();
 
+    [[nodiscard]] std::span<const launch* const> waiting() const { return {steps_.data(), steps_.size()}; }
     [[nodiscard]] engine& on() const { return on_; }
 
 private:

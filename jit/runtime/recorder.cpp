@@ -1,6 +1,7 @@
 #include "runtime/recorder.hpp"
 
 #include "program/account.hpp"
+#include "runtime/backlog.hpp"
 #include "runtime/dump_files.hpp"
 #include "runtime/engine.hpp"
 #include "runtime/execute.hpp"
@@ -156,8 +157,7 @@ void recorder::run(bool is_cut_short) {
     shows_origins_ = shows_origins();
     launcher out(on_);
     try {
-        const std::size_t count = sequencer_.run(statements_, outlives_, is_cut_short,
-                                                 [&](const task& t) { return run_task(t, out); });
+        const std::size_t count = run_tasks(is_cut_short, out);
         out.finish();
         forget_first(count);
     } catch (...) {
@@ -172,7 +172,36 @@ void recorder::run(bool is_cut_short) {
     }
 }
 
-bool recorder::run_task(const task& t, launcher& out) {
+std::size_t recorder::run_tasks(bool is_cut_short, launcher& out) {
+    std::optional<backlog> waiting; // made only when a plan is new
+    const auto run_waiting = [&] {
+        if (!waiting)
+            return;
+        const task_runner at_once = [&](const task& t) { return run_task(t, nullptr, out); };
+        waiting->release([&](const task& t) {
+            if (!at_once(t))
+                sequencer_.run_singly(t, at_once);
+        });
+    };
+    std::size_t count = 0;
+    try {
+        count = sequencer_.run(statements_, outlives_, is_cut_short, [&](const task& t) {
+            if (!waiting) {
+                if (std::shared_ptr<executable> ready = on_.find_built(t.what))
+                    return run_task(t, std::move(ready), out);
+                waiting.emplace(out);
+            }
+            return waiting->hold(t, [&] { return heading_of(t, statements_); }) || run_task(t, nullptr, out);
+        });
+    } catch (...) { // what came before the failure still runs
+        run_waiting();
+        throw;
+    }
+    run_waiting();
+    return count;
+}
+
+bool recorder::run_task(const task& t, std::shared_ptr<executable> ready, launcher& out) {
     const auto account = [&] { return heading_of(t, statements_); };
     small_vector<pooled_buffer, 2> renamed;
     renamed.reserve(std::ranges::count(t.buffers, true, &buffer_place::renamed));
@@ -184,7 +213,8 @@ bool recorder::run_task(const task& t, launcher& out) {
         for (const live_statement& s : t.statements)
             fault = checks_[s.number] != nullptr ? &checks_[s.number]->record.get() : fault;
     try {
-        const std::shared_ptr<executable> ready = on_.built(t.what, account);
+        if (ready == nullptr)
+            ready = on_.built(t.what, account);
         if (!t.table.empty()) // unlike an upload, this does not wait for the queue
             table = pooled_buffer(create<cl::Buffer>(
                 "allocating a loop's scalars", on_.context(),

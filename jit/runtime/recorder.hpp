@@ -42,7 +42,10 @@ private:
     [[nodiscard]] std::vector<bool> outliving() const;
 
     void run(bool is_cut_short);
-    bool run_task(const task& t, launcher& out);
+    /// Returns how many statements are done with.
+    std::size_t run_tasks(bool is_cut_short, launcher& out);
+    /// Builds its plan unless that is `ready`.
+    bool run_task(const task& t, std::shared_ptr<executable> ready, launcher& out);
     void give_back_dead(const task& t, launcher& out);
     void lose_from(std::size_t first);
     void forget_first(std::size_t count);

@@ -41,11 +41,10 @@ bool resident_kernels::pays_for_build(const stage_set& stages) {
 std::shared_ptr<const resident_kernel>
 resident_kernels::build(stage_set stages, const device_profile& profile, const heading& heading_of) const {
     const program_source source = resident_source(stages, profile);
+    write_dump(file_name_of(source), [&] { return heading_of(stages) + source.text; });
     std::shared_ptr<program> built;
     try {
-        built = programs_.get(source, [&] {
-            write_dump(file_name_of(source), [&] { return heading_of(stages) + source.text; });
-        });
+        built = programs_.get(source, [] {});
     } catch (const device_error&) {
         return nullptr;
     }
@@ -67,6 +66,31 @@ void resident_kernels::adopt(const std::shared_ptr<const resident_kernel>& kerne
 std::vector<resident_kernels::piece> resident_kernels::divide(std::span<const launch* const> launches,
                                                               const device_profile& profile,
                                                               const heading& heading_of) {
+    return divide_with(launches, profile,
+                       [&](stage_set stages) { return build(std::move(stages), profile, heading_of); });
+}
+
+std::vector<program_source> resident_kernels::foresee(std::span<const std::vector<const launch*>> series,
+                                                      const device_profile& profile) {
+    resident_kernels rehearsal(programs_);
+    {
+        const std::scoped_lock lock(mutex_);
+        rehearsal.histories_ = histories_;
+    }
+    std::vector<program_source> sources;
+    for (const std::vector<const launch*>& launches : series)
+        if (launches.size() >= shortest_tape)
+            rehearsal.divide_with(launches, profile, [&](stage_set stages) {
+                sources.push_back(resident_source(stages, profile));
+                return std::make_shared<const resident_kernel>(
+                    resident_kernel{std::move(stages), profile, nullptr});
+            });
+    return sources;
+}
+
+std::vector<resident_kernels::piece> resident_kernels::divide_with(std::span<const launch* const> launches,
+                                                                   const device_profile& profile,
+                                                                   const builder& builder_of) {
     constexpr std::size_t most_histories = 4096;
     std::unique_lock lock(mutex_);
     if (histories_.size() > most_histories)
@@ -94,7 +118,7 @@ std::vector<resident_kernels::piece> resident_kernels::divide(std::span<const la
         } while (covered < reach);
         if (pieces.size() > earlier + 1 && reach >= shortest_tape && pays_for_build(wanted)) {
             lock.unlock(); // a build holds up no other thread
-            std::shared_ptr<const resident_kernel> kernel = build(std::move(wanted), profile, heading_of);
+            std::shared_ptr<const resident_kernel> kernel = builder_of(std::move(wanted));
             lock.lock();
             if (kernel != nullptr) {
                 adopt(kernel);

@@ -33,6 +33,9 @@ public:
     /// Cuts launches that all have a stage into pieces. It may build.
     std::vector<piece> divide(std::span<const launch* const> launches, const device_profile& profile,
                               const heading& heading_of);
+    /// What `divide` would build, if it were given each of these series in turn. This changes nothing.
+    std::vector<program_source> foresee(std::span<const std::vector<const launch*>> series,
+                                        const device_profile& profile);
     void clear();
 
 private:
@@ -44,6 +47,10 @@ private:
         std::vector<std::shared_ptr<const resident_kernel>> kernels; ///< that have it, oldest first
     };
 
+    using builder = std::function<std::shared_ptr<const resident_kernel>(stage_set)>;
+
+    std::vector<piece> divide_with(std::span<const launch* const> launches, const device_profile& profile,
+                                   const builder& builder_of);
     piece longest_piece(std::span<const launch* const> launches);
     bool pays_for_build(const stage_set& stages);
     std::shared_ptr<const resident_kernel> build(stage_set stages, const device_profile& profile,

@@ -42,7 +42,7 @@ set_tests_properties(address.random.cpu PROPERTIES DEPENDS random.cpu)
 set_tests_properties(address.random.gpu PROPERTIES DEPENDS random.gpu)
 
 add_sanitized_library(fusel-thread -fsanitize=thread)
-add_executable(thread-tests ../support.cpp ../runtime/driver.cpp ../runtime/threads.cpp)
+add_executable(thread-tests ../support.cpp ../runtime/driver.cpp ../runtime/builds.cpp ../runtime/threads.cpp)
 target_link_libraries(thread-tests PRIVATE fusel-thread)
 set_target_properties(thread-tests PROPERTIES UNITY_BUILD ON EXPORT_COMPILE_COMMANDS OFF)
 # ThreadSanitizer of g++ 12 and 13 cannot start under the address randomisation of recent kernels.
