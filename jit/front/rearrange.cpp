@@ -16,16 +16,20 @@ term border_along(const dims& shape, std::size_t axis, std::int64_t before, std:
                   border_mode mode) {
     const std::int64_t limit = shape[axis];
     const dtype type = mode == border_mode::inside ? dtype::b8 : index_type(limit);
-    dims along;
-    while (along.size() < shape.size())
-        along.push_back(along.size() == axis ? extent : 1);
-    term line = make_in_place(prim::border{before, limit, mode}, type, extent);
+    // The shapes are written in place: a copy of one that was just made would wait for its stores.
+    auto* line = new node(prim::border{before, limit, mode}, type, {});
+    term positions(line);
+    line->shape.push_back(extent);
     if (shape.size() == 1)
-        return line;
-    return make_in_place(prim::reshape{}, type, along, std::move(line));
+        return positions;
+    auto* along = new node(prim::reshape{}, type, {});
+    along->inputs.emplace_back(std::move(positions));
+    for (std::size_t each = 0; each < shape.size(); ++each)
+        along->shape.push_back(each == axis ? extent : 1);
+    return term(along);
 }
 
-term extended(term a, std::size_t axis, std::int64_t before, std::int64_t extent, border_mode mode) {
+term extended(term&& a, std::size_t axis, std::int64_t before, std::int64_t extent, border_mode mode) {
     const node& source = *a.get();
     term positions = border_along(source.shape, axis, before, extent, mode);
     if (extent != source.shape[axis])
@@ -35,7 +39,7 @@ term extended(term a, std::size_t axis, std::int64_t before, std::int64_t extent
 }
 
 /// `a` in its place along a longer axis, and `rest` elsewhere.
-term laid_over(term a, std::size_t axis, std::int64_t before, std::int64_t extent, term rest) {
+term laid_over(term&& a, std::size_t axis, std::int64_t before, std::int64_t extent, term&& rest) {
     term inside = border_along(a.get()->shape, axis, before, extent, border_mode::inside);
     term moved = extended(std::move(a), axis, before, extent, border_mode::any);
     const node& whole = *moved.get();
@@ -43,12 +47,12 @@ term laid_over(term a, std::size_t axis, std::int64_t before, std::int64_t exten
                          std::move(moved), std::move(rest));
 }
 
-term pad_axis(term a, std::size_t axis, std::int64_t before, std::int64_t extent, term fill) {
+term pad_axis(term&& a, std::size_t axis, std::int64_t before, std::int64_t extent, term&& fill) {
     return a.shape()[axis] == 0 ? full(with_extent(a.shape(), axis, extent), fill, a.type())
                                 : laid_over(std::move(a), axis, before, extent, std::move(fill));
 }
 
-term pad_axis(term a, std::size_t axis, std::int64_t before, std::int64_t extent, pad_mode mode) {
+term pad_axis(term&& a, std::size_t axis, std::int64_t before, std::int64_t extent, pad_mode mode) {
     const std::int64_t n = a.shape()[axis];
     if (n == 0)
         fail<shape_error>("pad: axis {} of shape {} is empty, so only a constant can pad it", axis,
@@ -72,12 +76,12 @@ term pad_every_axis(term a, std::span<const pad_width> widths, const Border& bor
             fail<shape_error>("pad: the widths ({},{}) must not be negative", before, after);
         const std::int64_t extent = element_count(before) + a.shape()[axis] + element_count(after);
         if (extent != a.shape()[axis])
-            a = pad_axis(std::move(a), axis, before, extent, border);
+            a = pad_axis(std::move(a), axis, before, extent, Border(border));
     }
     return a;
 }
 
-term scalar_fill(term fill, dtype type, const char* caller) {
+term scalar_fill(term&& fill, dtype type, const char* caller) {
     if (!fill.shape().empty())
         fail<shape_error>("{}: the fill value must be a scalar, but has shape {}", caller, fill.shape());
     return cast(std::move(fill), type);
@@ -85,10 +89,10 @@ term scalar_fill(term fill, dtype type, const char* caller) {
 
 /// Fuses with whatever reads it, but every element reads all the parts, so it suits only a few.
 term join_by_selecting(std::span<const term> parts, std::size_t axis, const dims& shape) {
-    term joined = extended(parts[0], axis, 0, shape[axis], border_mode::any);
+    term joined = extended(term(parts[0]), axis, 0, shape[axis], border_mode::any);
     std::int64_t start = parts[0].shape()[axis];
     for (const term& part : parts.subspan(1)) {
-        joined = laid_over(part, axis, start, shape[axis], std::move(joined));
+        joined = laid_over(term(part), axis, start, shape[axis], std::move(joined));
         start += part.shape()[axis];
     }
     return joined;
@@ -167,7 +171,7 @@ term shift(term a, std::int64_t by, std::int64_t axis, term fill) {
 }
 
 term pad(const term& a, std::span<const pad_width> widths, const term& fill) {
-    return pad_every_axis(a, widths, scalar_fill(fill, a.type(), "pad"));
+    return pad_every_axis(a, widths, scalar_fill(term(fill), a.type(), "pad"));
 }
 
 term pad(const term& a, std::span<const pad_width> widths, pad_mode mode) {

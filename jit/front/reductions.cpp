@@ -20,7 +20,12 @@ term without_nan(const term& a, double replacement) {
     return is_inexact(a.type()) ? select(apply(op::isnan, a), literal_of(replacement, a.type()), a) : a;
 }
 
-term make_builtin(const prim::accumulate& how, const dims& shape, term a) {
+/// `cast`, without the call where it has nothing to do.
+term as_type(term&& a, dtype type) {
+    return !a.is_weak() && a.get()->type == type ? std::move(a) : cast(std::move(a), type);
+}
+
+term make_builtin(const prim::accumulate& how, const dims& shape, term&& a) {
     if (is_complex(a.type()) && how.builtin == op::multiply)
         return complex_products(how, a);
     return make_in_place(how, a.get()->type, shape, std::move(a));
@@ -31,7 +36,7 @@ class reducer {
 public:
     reducer(const reduced_axes& axes, const char* caller) : axes_(axes), caller_(caller) {}
 
-    [[nodiscard]] term combine(op operation, term a) const {
+    [[nodiscard]] term combine(op operation, term&& a) const {
         if (element_count(a.shape()) == 0)
             return full(axes_.kept, make_constant(identity_of(operation, a.type())), a.type());
         return make_builtin({.builtin = operation, .axes = axes_.mask}, axes_.kept, std::move(a));
@@ -42,22 +47,23 @@ public:
         return combine(operation, std::move(a));
     }
 
-    [[nodiscard]] term sum(term a) const {
+    [[nodiscard]] term sum(term&& a) const {
         const dtype type = sum_type(a.type());
-        return combine(op::add, cast(std::move(a), type));
+        return combine(op::add, as_type(std::move(a), type));
     }
     [[nodiscard]] term prod(const term& a) const {
         return combine(op::multiply, cast(a, sum_type(a.type())));
     }
 
-    [[nodiscard]] term mean(const term& a, bool skip_nan) const {
-        return sum(skip_nan ? without_nan(a, 0) : a) / count(a, skip_nan);
+    [[nodiscard]] term mean(term a, bool skip_nan) const {
+        term divisor = count(a, skip_nan);
+        return apply(op::quotient, sum(skip_nan ? without_nan(a, 0) : std::move(a)), std::move(divisor));
     }
 
     [[nodiscard]] term variance(const term& a, double ddof, bool skip_nan) const {
         const term squares = squared_size(a - mean(a, skip_nan));
         if (!skip_nan)
-            return sum(squares) / std::max(static_cast<double>(axes_.count) - ddof, 0.0);
+            return sum(term(squares)) / std::max(static_cast<double>(axes_.count) - ddof, 0.0);
         const term zero = literal_of(0, squares.type());
         const term freedom = count(a, true) - ddof;
         return select(zero < freedom, sum(select(apply(op::isnan, a), zero, squares)) / freedom,
@@ -118,9 +124,9 @@ private:
     const char* caller_;
 };
 
-term reduce_keeping(reduction which, term a, const reducer& over, double ddof) {
+term reduce_keeping(reduction which, term&& a, const reducer& over, double ddof) {
     using enum reduction;
-    const auto inexact = [&] { return cast(a, mean_type(a.type())); };
+    const auto inexact = [&, type = mean_type(a.type())] { return as_type(std::move(a), type); };
     switch (which) {
     case sum: return over.sum(std::move(a));
     case prod: return over.prod(a);
@@ -161,9 +167,9 @@ term reduce(reduction which, term a, const reduce_options& options) {
         require_order(a, caller);
     const reduced_axes axes(a.shape(), options, caller);
     const dtype type = a.type();
-    term result =
-        reduce_keeping(which, cast(std::move(a), computed_type(type)), reducer(axes, caller), options.delta);
-    return reshaped(cast(std::move(result), reduction_type(which, type)), axes.result);
+    term result = reduce_keeping(which, as_type(std::move(a), computed_type(type)), reducer(axes, caller),
+                                 options.delta);
+    return reshaped(as_type(std::move(result), reduction_type(which, type)), axes.result);
 }
 
 term accumulate(reduction which, const term& a, optional_axis axis) {
@@ -173,7 +179,7 @@ term accumulate(reduction which, const term& a, optional_axis axis) {
     const prim::accumulate how{.builtin = adds ? op::add : op::multiply,
                                .axes = prepare_scan({&element, 1}, axis, adds ? "cumsum" : "cumprod"),
                                .is = prim::accumulate::form::inclusive_scan};
-    return element_count(element.shape()) == 0 ? element : make_builtin(how, element.shape(), element);
+    return element_count(element.shape()) == 0 ? element : make_builtin(how, element.shape(), term(element));
 }
 
 } // namespace fusel::detail

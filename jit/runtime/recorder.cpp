@@ -63,7 +63,7 @@ bool recorder::is_in_other_hands(const bindings& bound, std::span<storage* const
     };
     const auto is_read_by_another = [this](const storage* memory) {
         const int holders = memory->recorders.load(std::memory_order_acquire);
-        return holders > 1 || (holders == 1 && !ids_.contains(memory));
+        return holders > 1 || (holders == 1 && !id_of(*memory));
     };
     return std::ranges::any_of(bound.buffers, is_written_by_another) ||
            std::ranges::any_of(written, is_read_by_another);
@@ -75,7 +75,7 @@ bool recorder::set_memory_aside(const form& is, std::span<storage* const> writte
     small_vector<std::pair<storage*, reserved_buffer>, 2> targets;
     try {
         for (storage* memory : written) {
-            if (memory->bytes <= trifle || memory->has_memory() || ids_.contains(memory) ||
+            if (memory->bytes <= trifle || memory->has_memory() || id_of(*memory) ||
                 (!targets.empty() && targets.back().first == memory))
                 continue;
             std::erase_if(reserved_,
@@ -94,20 +94,31 @@ bool recorder::set_memory_aside(const form& is, std::span<storage* const> writte
     return true;
 }
 
+std::optional<array_id> recorder::id_of(const storage& memory) const {
+    if (const array_id id = memory.first_holder_id.load(std::memory_order_relaxed);
+        id < arrays_.size() && arrays_[id].memory.get() == &memory)
+        return id;
+    const auto shared = shared_ids_.find(&memory);
+    return shared == shared_ids_.end() ? std::nullopt : std::optional(shared->second);
+}
+
 array_id recorder::hold(storage& memory) {
-    const auto [entry, is_new] = ids_.try_emplace(&memory, static_cast<array_id>(arrays_.size()));
-    if (!is_new)
-        return entry->second;
+    if (const std::optional<array_id> known = id_of(memory))
+        return *known;
+    auto id = static_cast<array_id>(arrays_.size());
     if (free_ids_.empty()) {
         arrays_.emplace_back();
     } else {
-        entry->second = free_ids_.back();
+        id = free_ids_.back();
         free_ids_.pop_back();
     }
-    arrays_[entry->second] = {memory.shared_from_this()};
-    memory.recorders.fetch_add(1, std::memory_order_relaxed);
+    arrays_[id] = {memory.shared_from_this()};
+    if (memory.recorders.fetch_add(1, std::memory_order_acquire) == 0)
+        memory.first_holder_id.store(id, std::memory_order_relaxed);
+    else
+        shared_ids_.emplace(&memory, id);
     unexamined_bytes_ += memory.has_memory() ? memory.bytes : 0;
-    return entry->second;
+    return id;
 }
 
 /// Whether arrays that the program has let go of would free much memory, as uploads in a loop would.
@@ -278,11 +289,12 @@ void recorder::forget_first(std::size_t count) {
         if (each.last_use != 0)
             continue;
         each.memory->recorders.fetch_sub(1, std::memory_order_release);
-        ids_.erase(each.memory.get());
+        if (!shared_ids_.empty())
+            shared_ids_.erase(each.memory.get());
         each.memory = nullptr;
         free_ids_.push_back(static_cast<array_id>(&each - arrays_.data()));
     }
-    if (ids_.empty()) {
+    if (free_ids_.size() == arrays_.size()) {
         arrays_.clear();
         free_ids_.clear();
         unexamined_bytes_ = 0;

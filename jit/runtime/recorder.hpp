@@ -37,6 +37,7 @@ private:
     form& form_of(signature& key, const bindings& bound);
     [[nodiscard]] bool is_in_other_hands(const bindings& bound, std::span<storage* const> written) const;
     bool set_memory_aside(const form& is, std::span<storage* const> written);
+    [[nodiscard]] std::optional<array_id> id_of(const storage& memory) const;
     array_id hold(storage& memory);
     [[nodiscard]] bool holds_much_in_vain();
     [[nodiscard]] std::vector<bool> outliving() const;
@@ -58,7 +59,8 @@ private:
 
     std::vector<held_array> arrays_;
     std::vector<array_id> free_ids_;
-    std::unordered_map<const storage*, array_id> ids_;
+    /// Of arrays that another thread's program held first. The others keep their own.
+    std::unordered_map<const storage*, array_id> shared_ids_;
     /// For arrays that have no memory yet, and may never need any.
     std::vector<std::pair<array_id, reserved_buffer>> reserved_;
     std::int64_t unexamined_bytes_ = 0;

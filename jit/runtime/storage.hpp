@@ -57,6 +57,8 @@ public:
     /// memory.
     std::atomic<int> recorders = 0;
     std::atomic<const recorder*> pending_writer = nullptr;
+    /// Its number in the pending program that took it while no other had it.
+    std::atomic<std::uint32_t> first_holder_id = 0;
     /// A recorded statement that writes it could not be run.
     bool is_lost = false;
     /// Of the statements that its elements come from.
