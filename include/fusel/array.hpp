@@ -23,7 +23,7 @@ public:
     template <assignable_to<T> E>
         requires array_like<E>
     array(const E& e, const std::source_location& where = std::source_location::current()) {
-        detail::assign(region_, detail::handle(e), true, where);
+        detail::assign(region_, detail::handle_to_assign(e), true, where);
     }
 
     array(const array& other, const std::source_location& where = std::source_location::current()) {

@@ -23,11 +23,24 @@ namespace detail {
 
 struct array_like_tag {};
 
+/// A T that a formula hands to an operation. Unlike a plain T, it keeps its origin.
+template <element T>
+struct traced_number : scalar {};
+
+template <class E>
+inline constexpr bool is_traced_number = false;
+template <class T>
+inline constexpr bool is_traced_number<traced_number<T>> = true;
+
 /// The library's own way to the untyped handle inside a public class.
 struct access {
     template <class E, class... Arguments>
     static decltype(auto) handle(E& e, const Arguments&... arguments) {
         return e.handle(arguments...);
+    }
+    template <class T>
+    static const term& unexpanded(const expr<T>& e) {
+        return e.term_;
     }
     template <class E, class... Handles>
     static E make(Handles&&... handles) {
@@ -43,7 +56,8 @@ concept array_like = std::derived_from<std::remove_cvref_t<E>, detail::array_lik
 
 /// An array, a view, an expression or a scalar.
 template <class E>
-concept operand = array_like<E> || element<std::remove_cvref_t<E>>;
+concept operand =
+    array_like<E> || element<std::remove_cvref_t<E>> || detail::is_traced_number<std::remove_cvref_t<E>>;
 
 namespace detail {
 
@@ -54,6 +68,10 @@ struct value_type_of {
 template <array_like E>
 struct value_type_of<E> {
     using type = typename E::value_type;
+};
+template <class T>
+struct value_type_of<traced_number<T>> {
+    using type = T;
 };
 
 } // namespace detail
@@ -70,7 +88,7 @@ concept real_valued = operand<E> && !detail::complex_number<value_t<E>>;
 template <class E, class T>
 concept assignable_to =
     operand<E> && (detail::tier(detail::dtype_of<value_t<E>>) <= detail::tier(detail::dtype_of<T>) ||
-                   (std::integral<std::remove_cvref_t<E>> && std::same_as<T, bool>));
+                   (!array_like<E> && std::integral<value_t<E>> && std::same_as<T, bool>));
 
 /// Masks hold bool.
 template <class E>
@@ -91,6 +109,16 @@ decltype(auto) handle(const E& e) {
         return access::handle(e);
     else
         return scalar(e);
+}
+
+/// The same for `assign`, which may do without the graph of a formula.
+template <operand E>
+decltype(auto) handle_to_assign(const E& e) {
+    return handle(e);
+}
+template <class T>
+const term& handle_to_assign(const expr<T>& e) {
+    return access::unexpanded(e);
 }
 
 template <element T>
@@ -128,7 +156,7 @@ template <class T>
 struct value_assignable_to : located {
     template <assignable_to<T> E>
     value_assignable_to(const E& e, std::source_location line = std::source_location::current())
-        : located{handle(e), line}, address(&e) {}
+        : located{handle_to_assign(e), line}, address(&e) {}
     value_assignable_to(std::initializer_list<literal> items,
                         std::source_location line = std::source_location::current())
         : located{literal(items).upload(dtype_of<T>), line} {}
@@ -168,12 +196,12 @@ public:
 
     template <subscript... S>
     expr operator()(const S&... subscripts) const {
-        return detail::typed<T>(detail::remap(term_, detail::subscripting(term_.shape(), subscripts...)));
+        return detail::typed<T>(detail::remap(handle(), detail::subscripting(term_.shape(), subscripts...)));
     }
 
     /// `compress(*this, mask)`.
     expr operator[](const detail::mask_of_bool& mask) const {
-        return detail::typed<T>(mask.chosen_from(term_));
+        return detail::typed<T>(mask.chosen_from(handle()));
     }
 
     // Only a named expression can be rebound: `(a + b)(0) = c` would silently do nothing.
@@ -186,7 +214,7 @@ public:
 private:
     friend detail::access;
     expr(detail::access, detail::term&& untyped) : term_(std::move(untyped)) {}
-    [[nodiscard]] const detail::term& handle() const { return term_; }
+    [[nodiscard]] const detail::term& handle() const { return term_.expanded(); }
 
     detail::term term_;
 };

@@ -48,7 +48,7 @@ private:
 
     void write(const detail::located& values) {
         const detail::line_scope line(values.where);
-        detail::assign(target_, detail::put_mask(source_, mask_.value, values.value), false);
+        detail::assign(target_, detail::put_mask(source_, mask_.value, values.value.expanded()), false);
     }
 
     detail::region target_;

@@ -68,8 +68,8 @@ void require_order(const term& a, const char* caller) {
 
 term cast_complex(const term& a, dtype type) {
     if (a.is_weak())
-        return for_both_parts([value = convert(a.weak_value(), type)](part which) {
-            return make_argument(part_of(value, which));
+        return for_both_parts([&a, value = convert(a.weak_value(), type)](part which) {
+            return make_argument(part_of(value, which), a.weak_value().origin + static_cast<unsigned>(which));
         });
     if (type == dtype::b8)
         return cast(real(a), type) | cast(imag(a), type);

@@ -94,9 +94,16 @@ term argument_of(const scalar& value, dtype type) {
     if ((value.type == dtype::f64 || value.type == dtype::i32) &&
         (type == dtype::f32 || type == dtype::f64)) {
         const double number = value.type == dtype::f64 ? value.get<double>() : value.get<std::int32_t>();
-        return type == dtype::f32 ? make_argument(static_cast<float>(number)) : make_argument(number);
+        return type == dtype::f32 ? make_argument(static_cast<float>(number), value.origin)
+                                  : make_argument(number, value.origin);
     }
-    return make_argument(value.type == type ? value : convert(value, type));
+    if (value.type == dtype::i64 && (type == dtype::f32 || type == dtype::f64)) { // as a count is
+        const auto number = value.get<std::int64_t>();
+        return make_argument(type == dtype::f32 ? scalar(static_cast<float>(number))
+                                                : static_cast<double>(number),
+                             value.origin);
+    }
+    return make_argument(value.type == type ? value : convert(value, type), value.origin);
 }
 
 op_types checked_types(op operation, const term& a, const term& b) {
@@ -175,8 +182,9 @@ term apply(op operation, term a, term b) {
         const auto misfits = [&](const term& t) {
             return t.is_weak() && !try_convert(t.weak_value(), types.operands);
         };
+        const auto as_it_is = [](const term& t) { return t.is_weak() ? make_argument(t.weak_value()) : t; };
         if (misfits(a) || misfits(b))
-            return apply(operation, strong(a), strong(b));
+            return apply(operation, as_it_is(a), as_it_is(b));
         if (is_floating(types.operands))
             return compare_mixed_signs(operation, a, b);
     }

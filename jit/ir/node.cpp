@@ -37,6 +37,13 @@ void open_spares() {
     spares.opened = true;
 }
 
+void keep_spare(void* memory) noexcept {
+    if (spares.room == 0)
+        return ::operator delete(memory);
+    --spares.room;
+    spares.first = new (memory) spare_nodes::link{spares.first};
+}
+
 std::uint32_t free_levels(const node& n) {
     constexpr std::uint32_t of_op = 1;
     if (const auto* argument = n.as<prim::placeholder>())
@@ -80,10 +87,7 @@ std::uint32_t free_levels(const node& n) {
 }
 
 [[gnu::noinline]] void node::operator delete(void* memory) noexcept {
-    if (spares.room == 0)
-        return ::operator delete(memory);
-    --spares.room;
-    spares.first = new (memory) spare_nodes::link{spares.first};
+    keep_spare(memory);
 }
 
 term::term(const term& other) noexcept : node_(other.node_) {
@@ -93,7 +97,7 @@ term::term(const term& other) noexcept : node_(other.node_) {
 }
 
 // A graph may be a chain of any length, so it is torn down with a list instead of by recursion.
-void term::drop() noexcept {
+[[gnu::flatten]] void term::drop() noexcept {
     // Whoever holds the only reference has nobody to race with.
     const auto was_last = [](const node* n) {
         return n != nullptr && (n->references.load(std::memory_order_acquire) == 1 ||
@@ -102,12 +106,18 @@ void term::drop() noexcept {
     if (!was_last(node_))
         return;
     for (const node* doomed = node_; doomed != nullptr;) {
-        const std::unique_ptr<node> n(const_cast<node*>(doomed));
+        auto* const n = const_cast<node*>(doomed);
         doomed = n->next_doomed;
         for (term& input : n->inputs)
             if (const node* released = input.release(); was_last(released))
                 released->next_doomed = std::exchange(doomed, released);
+        n->~node();
+        keep_spare(n);
     }
+}
+
+const term& term::expanded() const {
+    return node_ != nullptr && node_->stands_for != nullptr ? node_->stands_for->graph() : *this;
 }
 
 dtype term::type() const {

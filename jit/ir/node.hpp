@@ -182,6 +182,18 @@ using primitive = std::variant<prim::load, prim::argument, prim::constant, prim:
 
 using term_list = small_vector<term, 3>;
 
+/// A graph that is built only if it is needed.
+class postponed_graph {
+public:
+    postponed_graph() = default;
+    postponed_graph(const postponed_graph&) = delete;
+    postponed_graph& operator=(const postponed_graph&) = delete;
+    virtual ~postponed_graph() = default;
+
+    /// Any thread may ask, and all get the same nodes.
+    [[nodiscard]] virtual const term& graph() const = 0;
+};
+
 struct node {
     template <class Primitive>
     node(const Primitive& is, dtype type, const dims& shape) : is(is), type(type), shape(shape) {}
@@ -197,6 +209,8 @@ struct node {
     scalar value{};                    ///< of an argument
     std::shared_ptr<storage> memory{}; ///< of a load
     std::uint64_t version = 0;         ///< of `memory` when the load was built
+    /// If set, the node has only the type and shape of that graph, and is never an input.
+    std::unique_ptr<const postponed_graph> stands_for{};
 
     mutable std::atomic<std::uint32_t> references = 1;
     mutable const node* next_doomed = nullptr; ///< links the nodes that are being destroyed
@@ -258,8 +272,11 @@ term make_elementwise(op operation, dtype type, const dims& shape, std::span<ter
 /// Another reference to `n`.
 term share(const node& n);
 term make_constant(scalar value);
-inline term make_argument(scalar value) {
+/// With an `origin`, a formula may bind any other number here that converts to this type. So give one only
+/// if the graph depends on no more than that the number converts.
+inline term make_argument(scalar value, std::uint32_t origin = 0) {
     auto* made = new node(prim::argument{}, value.type, {});
+    made->value.origin = origin;
     made->value.type = value.type; // one by one, or the copy would wait for the caller's stores
     made->value.bits = value.bits;
     made->value.imaginary_bits = value.imaginary_bits;

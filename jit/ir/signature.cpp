@@ -46,24 +46,40 @@ constexpr std::size_t words_in = std::is_empty_v<T> ? 0 : (sizeof(T) + 7) / 8;
 class numbering {
 public:
     [[nodiscard]] const std::uint64_t* find(const void* address) const {
-        for (const auto& [known, number] : few_)
+        for (const auto& [known, number] : std::span(few_.data(), count_))
             if (known == address)
                 return &number;
-        const auto found = rest_.empty() ? rest_.end() : rest_.find(address);
-        return found == rest_.end() ? nullptr : &found->second;
+        return rest_ == nullptr ? nullptr : find_in_rest(address);
     }
 
     void add(const void* address, std::uint64_t number) {
-        if (few_.size() < few)
-            few_.emplace_back(address, number);
+        if (count_ < few_.size())
+            few_[count_++] = {address, number};
         else
-            rest_.emplace(address, number);
+            add_to_rest(address, number);
     }
 
 private:
-    static constexpr std::size_t few = 32;
-    small_vector<std::pair<const void*, std::uint64_t>, few> few_;
-    std::unordered_map<const void*, std::uint64_t> rest_;
+    struct entry {
+        const void* address;
+        std::uint64_t number;
+    };
+    using table = std::unordered_map<const void*, std::uint64_t>;
+
+    [[gnu::noinline]] const std::uint64_t* find_in_rest(const void* address) const {
+        const auto found = rest_->find(address);
+        return found == rest_->end() ? nullptr : &found->second;
+    }
+
+    [[gnu::noinline]] void add_to_rest(const void* address, std::uint64_t number) {
+        if (rest_ == nullptr)
+            rest_ = std::make_unique<table>();
+        rest_->emplace(address, number);
+    }
+
+    std::array<entry, 32> few_;
+    std::size_t count_ = 0;
+    std::unique_ptr<table> rest_;
 };
 
 /// Passed by value, so that it stays in a register: any store of a word might change a member.
@@ -81,6 +97,13 @@ template <class T>
     for (const std::int64_t number : numbers)
         cursor = put(cursor, number);
     return cursor;
+}
+
+/// Word by word, since a copy of a whole one that was just made would wait for its stores.
+[[nodiscard]] std::uint64_t* put_trailer(std::uint64_t* cursor, std::uint64_t outputs, std::int64_t buffers,
+                                         math_mode math) {
+    static_assert(offsetof(trailer, math) == 2 * sizeof(std::uint64_t) && words_in<trailer> == 3);
+    return put(put(put(cursor, outputs), buffers), math);
 }
 
 /// The operands of a user's statement.
@@ -101,7 +124,8 @@ struct stored_operands {
             bound.loads.push_back(site.elements);
     }
     [[nodiscard]] std::int64_t slot_for(const node& argument) const {
-        bound.scalars.push_back(argument.value);
+        bound.scalars.push_back(argument.value.bits);
+        bound.arguments.push_back(&argument);
         return std::ssize(bound.scalars) - 1;
     }
 };
@@ -142,7 +166,15 @@ public:
                                 Operands::layout_of(each), value, true);
             cursor = put(cursor, Operands::replaceable(each));
         }
-        cursor = put(with_room(cursor), trailer{outputs.size(), std::ssize(operands_.buffers()), math});
+        cursor = put_trailer(with_room(cursor), outputs.size(), std::ssize(operands_.buffers()), math);
+        words_.resize(cursor - words_.data());
+    }
+
+    void write(std::span<const term> values) {
+        std::uint64_t* cursor = words_.data();
+        for (const term& each : values)
+            if (!each.is_weak())
+                cursor = put_graph(cursor, each.get());
         words_.resize(cursor - words_.data());
     }
 
@@ -349,6 +381,10 @@ destination signature::layout_at(const access_site& site) const {
 
 void encode(std::span<const output_request> outputs, math_mode math, signature& key, bindings& bound) {
     encoder(key, stored_operands{bound}).write(outputs, math);
+}
+
+void encode(std::span<const term> values, signature& key, bindings& bound) {
+    encoder(key, stored_operands{bound}).write(values);
 }
 
 renumbered encode(const statement& s) {

@@ -33,6 +33,8 @@ struct access_site {
 struct signature {
     small_vector<std::uint64_t, 256> words; ///< most statements never reach the heap
     std::size_t hash = 0;
+    /// If not 0, any statement that is submitted with this number has these words, apart from its offsets.
+    std::uint64_t serial = 0;
 
     struct hasher {
         std::size_t operator()(const signature& key) const { return key.hash; }
@@ -49,7 +51,8 @@ struct signature {
 
 struct bindings {
     small_vector<storage*, 16> buffers;
-    small_vector<scalar, 16> scalars;
+    small_vector<std::uint64_t, 16> scalars; ///< their bits
+    small_vector<const node*, 16> arguments; ///< that hold the scalars
     small_vector<const node*, 16> loads;
     small_vector<access_site, 16> sites;
 };
@@ -62,6 +65,9 @@ struct output_request {
 
 /// Fills `key` and `bound`, which must be empty. The key has yet to be sealed.
 void encode(std::span<const output_request> outputs, math_mode math, signature& key, bindings& bound);
+/// The same for graphs that have no target, which give a key to compare and not to decode. Weak scalars are
+/// left out.
+void encode(std::span<const term> values, signature& key, bindings& bound);
 
 /// A statement as the planner gets it. Equal subexpressions are one node.
 struct statement {

@@ -22,16 +22,16 @@ public:
 
     explicit recording(plan_cache& plans) : plans_(plans) {}
 
-    /// `shape_of` gives the row-major array that fills one of the statement's buffers. It is asked only if
-    /// the form is new.
-    form& form_of(signature& key, const bindings& bound,
-                  const std::function<std::optional<dims>(const storage*)>& shape_of);
+    /// Gives the row-major array that fills one of the statement's buffers.
+    using array_shapes = std::function<std::optional<dims>(const storage*)>;
+    /// `shape_of` is asked only if the form is new.
+    form& form_of(signature& key, const bindings& bound, const array_shapes& shape_of);
     /// `arrays` has one for each buffer of the statement.
     void add(form& is, const signature& key, const bindings& bound, std::span<const array_id> arrays,
              const std::source_location& where);
     void forget_first(std::size_t count);
     /// Once there are no statements.
-    void forget_forms() { forms_.clear(); }
+    void forget_forms();
 
     [[nodiscard]] std::size_t size() const { return entries_.size(); }
     [[nodiscard]] std::size_t form_count() const { return forms_.size(); }
@@ -47,8 +47,21 @@ public:
     }
 
 private:
+    struct linked_form;
+    using known_form = std::pair<const signature, linked_form>;
+    struct linked_form : form {
+        using form::form;
+        /// What followed it last time. In a loop that follows again, and is found without a hash.
+        known_form* next = nullptr;
+    };
+
+    form& form_by_words(signature& key, const bindings& bound, const array_shapes& shape_of);
+
     plan_cache& plans_;
-    std::unordered_map<signature, form, signature::hasher> forms_; ///< by the signature without its offsets
+    /// By the signature without its offsets.
+    std::unordered_map<signature, linked_form, signature::hasher> forms_;
+    known_form* last_ = nullptr;
+    std::unordered_map<std::uint64_t, form*> by_serial_;
     std::vector<entry> entries_;
     std::vector<array_id> arrays_;
     std::vector<std::int64_t> offsets_;

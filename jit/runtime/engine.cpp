@@ -125,16 +125,13 @@ void engine::run_at_once(const signature& key, const bindings& bound, std::span<
             operand->borrowed == nullptr
                 ? &operand->memory
                 : &loans.emplace_front(*operand, std::span(bound.loads.data(), bound.loads.size())).buffer());
-    small_vector<std::uint64_t, 16> scalars;
-    for (const scalar& each : bound.scalars)
-        scalars.push_back(each.bits);
 
     const std::shared_ptr<const open_checks::entry> checking = check_indices(ready->steps, bound, written);
     const std::string origin = timeline::of_process() != nullptr ? lines_of(current_line()) : "";
     launcher out(*this);
     execute(ready,
             {{buffers.data(), buffers.size()},
-             {scalars.data(), scalars.size()},
+             {bound.scalars.data(), bound.scalars.size()},
              {},
              checking != nullptr ? &checking->record.get() : nullptr,
              origin},

@@ -7,6 +7,7 @@
 #include "ir/footprint.hpp"
 #include "ir/parts.hpp"
 #include "runtime/devices.hpp"
+#include "runtime/known_statements.hpp"
 #include "runtime/lines.hpp"
 
 #include <fusel/runtime.hpp>
@@ -82,58 +83,37 @@ private:
 class prepared_statement {
 public:
     explicit prepared_statement(std::span<assignment> statement)
-        : statement_(statement), reshaped_(statement.size()) {
+        : statement_(statement), reshaped_(statement.size(), boost::container::default_init) {
         refuse_overlapping_targets(statement);
-        small_vector<output_request> outputs;
-        std::forward_list<region> parts;
         for (std::size_t i = 0; i < statement.size(); ++i) {
-            auto& [target, value, takes_shape] = statement[i];
+            const auto& [target, value, takes_shape] = statement[i];
             if (target->memory != nullptr && target->memory->left_behind)
                 fail<stale_error>(
                     "a view of shape {} is written after its array took another shape or other memory, "
                     "so the array would not change{}; take the view again",
                     target->shape, in_statement_at());
-            const bool reshapes = takes_shape && !value.is_weak() && value.shape() != target->shape;
-            value = cast(value, target->type);
-            if (reshapes)
+            if (takes_shape && !value.is_weak() && value.shape() != target->shape)
                 reshaped_[i] = unallocated(target->type, value.shape());
-            else if (value.shape() != target->shape)
-                value = broadcast_into(value, target->shape, "assignment");
         }
-        for (std::size_t i = 0; i < statement.size(); ++i) {
-            const term& value = statement[i].value;
-            if (element_count(value.shape()) == 0)
-                continue;
-            if (value.get()->symbolic)
-                throw error(
-                    value.get()->depends_on(0)
-                        ? "an argument of the op of a reduce, fold or scan has no value outside that op"
-                        : "the state or the step of a loop has no value on the host, so a body cannot assign "
-                          "it to an array or read it; keep it in an expr");
-            const region& target = reshaped_[i] ? *reshaped_[i] : *statement[i].target;
-            written_.push_back(target.memory.get());
-            if (!is_complex(target.type))
-                outputs.push_back({value.get(), &target, replaceable_elements(target)});
-            else
-                for (const part which : {part::real, part::imaginary})
-                    outputs.push_back(
-                        {part_of(value, which).get(), &parts.emplace_front(part_of(target, which)), 0});
-        }
-        encode({outputs.data(), outputs.size()}, current_math_mode(), key, bound);
-        for (const node* load : bound.loads)
-            refuse_stale(*load);
+        if (const formula_call* call = statement.size() == 1 ? call_in(statement[0].value) : nullptr)
+            encode_call(*call);
+        else
+            encode_graphs();
     }
+
+    [[nodiscard]] signature& key() { return encoded_->key; }
+    [[nodiscard]] const bindings& bound() const { return encoded_->bound; }
 
     [[nodiscard]] const std::shared_ptr<engine>& runs_on() const {
         common_engine common;
-        common.include(bound);
+        common.include(bound());
         for (const assignment& each : statement_)
             common.include(each.target->memory.get());
         return common.get();
     }
 
     [[nodiscard]] const split_storage* split() const {
-        for (const storage* memory : bound.buffers)
+        for (const storage* memory : bound().buffers)
             if (memory != nullptr && memory->split != nullptr)
                 return memory->split.get();
         return nullptr;
@@ -150,7 +130,7 @@ public:
                 if (fresh && fresh->memory != nullptr)
                     fresh->memory->owner = on;
             refuse_lost_operands();
-            on->submit(key, bound, {written_.data(), written_.size()});
+            on->submit(key(), bound(), {written_.data(), written_.size()});
             for (storage* memory : written_)
                 memory->is_lost = false;
         }
@@ -170,10 +150,57 @@ public:
         }
     }
 
-    signature key;
-    bindings bound;
-
 private:
+    [[nodiscard]] const region& written_region(std::size_t i) const {
+        return reshaped_[i] ? *reshaped_[i] : *statement_[i].target;
+    }
+
+    void encode_call(const formula_call& call) {
+        const region& target = written_region(0);
+        if (encoded_statement* known = recall_statement(call, target)) {
+            encoded_ = known;
+            written_.push_back(target.memory.get());
+            return;
+        }
+        const term keeps_call = statement_[0].value;
+        encode_graphs();
+        if (!written_.empty())
+            remember_statement(call, target, own_);
+    }
+
+    void encode_graphs() {
+        small_vector<output_request> outputs;
+        std::forward_list<region> parts;
+        for (std::size_t i = 0; i < statement_.size(); ++i) {
+            const region& target = written_region(i);
+            term& value = statement_[i].value;
+            if (call_in(value) != nullptr)
+                value = value.expanded();
+            if (value.is_weak() || value.get()->type != target.type)
+                value = cast(value, target.type);
+            if (value.shape() != target.shape)
+                value = broadcast_into(value, target.shape, "assignment");
+            if (element_count(value.shape()) == 0)
+                continue;
+            if (value.get()->symbolic)
+                throw error(
+                    value.get()->depends_on(0)
+                        ? "an argument of the op of a reduce, fold or scan has no value outside that op"
+                        : "the state or the step of a loop has no value on the host, so a body cannot assign "
+                          "it to an array or read it; keep it in an expr");
+            written_.push_back(target.memory.get());
+            if (!is_complex(target.type))
+                outputs.push_back({value.get(), &target, replaceable_elements(target)});
+            else
+                for (const part which : {part::real, part::imaginary})
+                    outputs.push_back(
+                        {part_of(value, which).get(), &parts.emplace_front(part_of(target, which)), 0});
+        }
+        encode({outputs.data(), outputs.size()}, current_math_mode(), own_.key, own_.bound);
+        for (const node* load : own_.bound.loads)
+            refuse_stale(*load);
+    }
+
     void run_split(const split_storage& over_ranks) {
         small_vector<std::shared_ptr<storage>> replaced;
         for (std::size_t i = 0; i < statement_.size(); ++i)
@@ -186,9 +213,9 @@ private:
 
     /// Only a write to all of an array brings it back.
     void refuse_lost_operands() const {
-        if (std::ranges::none_of(bound.buffers, &storage::is_lost))
+        if (std::ranges::none_of(bound().buffers, &storage::is_lost))
             return;
-        for (const node* load : bound.loads)
+        for (const node* load : bound().loads)
             if (load->memory != nullptr)
                 refuse_lost(*load->memory);
         for (const assignment& each : statement_)
@@ -202,7 +229,7 @@ private:
         for (const assignment& output : statement_)
             if (const storage* memory = output.target->memory.get();
                 memory != nullptr && memory->exposed.load(std::memory_order_relaxed))
-                for (const node* load : bound.loads)
+                for (const node* load : bound().loads)
                     if (const prim::load& at = *load->as<prim::load>();
                         load->memory.get() != memory &&
                         share_bytes(*output.target,
@@ -227,6 +254,8 @@ private:
     std::span<assignment> statement_;
     small_vector<std::optional<region>, 2> reshaped_;
     small_vector<storage*> written_;
+    encoded_statement own_;
+    encoded_statement* encoded_ = &own_;
 };
 
 } // namespace
@@ -276,25 +305,25 @@ region evaluate(const term& value, const std::source_location& where) {
 }
 
 signature signature_of(std::span<assignment> statement) {
-    signature key = prepared_statement(statement).key;
+    signature key = prepared_statement(statement).key();
     key.seal();
     return key;
 }
 
 void rehearse(std::span<assignment> statement, const std::function<void(signature&, const bindings&)>& take) {
     prepared_statement prepared(statement);
-    if (!prepared.bound.buffers.empty())
-        take(prepared.key, prepared.bound);
+    if (!prepared.bound().buffers.empty())
+        take(prepared.key(), prepared.bound());
     prepared.update_targets();
 }
 
 std::string describe(std::span<assignment> statement) {
     prepared_statement prepared(statement);
-    prepared.key.seal();
+    prepared.key().seal();
     if (prepared.split() != nullptr)
         fail<error>(
             "dump: a statement over split arrays has no one plan; dump it over their mpi::local parts");
-    return to_string(compile(prepared.key, prepared.runs_on()->profile()));
+    return to_string(compile(prepared.key(), prepared.runs_on()->profile()));
 }
 
 const split_storage* split_read_by(const term& value) {

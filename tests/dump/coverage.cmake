@@ -1,8 +1,9 @@
 # Fails if a function or an operator of the public headers is missing from `fusel-dump --functions`.
 cmake_minimum_required(VERSION 3.25)
 
-# These move data, adapt other libraries or concern the process. Every other header, a new one too, holds operations.
-set(other_headers device eigen fmt host mpi npy odeint opencl print runtime shape)
+# These move data, adapt other libraries, spell the same operations again or concern the process.
+# Every other header, a new one too, holds operations.
+set(other_headers device eigen fmt formula host mpi npy odeint opencl print runtime shape)
 set(other_functions eval expr) # the latter is a deduction guide
 
 execute_process(COMMAND ${TOOL} --functions OUTPUT_VARIABLE listing COMMAND_ERROR_IS_FATAL ANY)

@@ -1,6 +1,8 @@
 // Split arrays against loops on the host. Ten rows are uneven on three ranks.
 #include "ranks.hpp"
 
+#include <fusel/formula.hpp>
+
 #include <algorithm>
 #include <cmath>
 #include <complex>
@@ -38,6 +40,20 @@ TEST_CASE("a rank holds only its own rows") {
     CHECK(fl::to_vector(m.split) == m.host);
     CHECK(fl::item(m.split(-1, 2)) == m(9, 2));
     CHECK(mpi::split(fl::zeros<int>({0, 3}), world).shape() == dims{0, 3});
+}
+
+TEST_CASE("a formula that is known for whole arrays takes split ones") {
+    using namespace fl::placeholders;
+    constexpr auto f = fl::roll(_1, 1, 0) + _2;
+    const mpi::communicator world(MPI_COMM_WORLD);
+    const matrix m(world, 10, 4);
+    const fl::array<int> whole = fl::from_host(m.host, {10, 4});
+    for (int k = 0; k < 2; ++k) {
+        const fl::array<int> of_whole = f(whole, k), of_split = f(m.split, k);
+        CHECK(mpi::split_axis(of_split) == 0);
+        CHECK(fl::to_vector(of_split) == tabulate(10, 4, [&](int i, int j) { return m(i - 1, j) + k; }));
+        CHECK(fl::to_vector(of_whole) == fl::to_vector(of_split));
+    }
 }
 
 TEST_CASE("an elementwise statement is one kernel and no message") {

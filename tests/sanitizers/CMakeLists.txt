@@ -28,7 +28,7 @@ target_link_libraries(address-random PRIVATE random-objects fusel-address)
 set(leaks LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.txt:print_suppressions=0
           ASAN_OPTIONS=intercept_tls_get_addr=0 FUSEL_DEVICE=cpu)
 # Each runs after its plain twin, whose kernels PoCL then has in its cache.
-foreach(topic bounds.cpu indexing.gpu statements.cpu errors devices host opencl resources)
+foreach(topic bounds.cpu indexing.gpu statements.cpu errors formulas devices host opencl resources)
     string(REPLACE . ";" parts ${topic})
     list(POP_FRONT parts file schedule)
     # The steady tests measure malloc, which the sanitizer replaces.

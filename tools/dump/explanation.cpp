@@ -156,7 +156,8 @@ explanation::explanation(std::vector<output> outputs, const scope& inputs, const
     signature unused;
     bindings bound;
     encode(requests, current_math_mode(), unused, bound);
-    scalars.assign(bound.scalars.begin(), bound.scalars.end());
+    for (const node* argument : bound.arguments)
+        scalars.push_back(argument->value);
 
     buffer_names.resize(graph.buffers);
     for (std::size_t i = 0; i < output_names.size(); ++i)

@@ -190,6 +190,8 @@ constexpr dtype fma_type(operand_type a, operand_type b, operand_type c) {
 /// One value of any element type: the bytes of a kernel argument.
 struct scalar {
     dtype type = dtype::b8;
+    /// If it is one of a formula's numbers, twice its place among them; one more for its imaginary part.
+    std::uint32_t origin = 0;
     std::uint64_t bits = 0;
     std::uint64_t imaginary_bits = 0;
 

@@ -55,6 +55,9 @@ public:
     [[nodiscard]] bool is_weak() const { return node_ == nullptr; }
     [[nodiscard]] const scalar& weak_value() const { return value_; }
     [[nodiscard]] const node* get() const { return node_; }
+    /// The graph of a call of a formula, which is built now if it was not. Any other term is its own. Only
+    /// `assign` takes a term that may still need this.
+    [[nodiscard]] const term& expanded() const;
     /// Gives up the reference without dropping it.
     const node* release() { return std::exchange(node_, nullptr); }
 
