@@ -30,8 +30,8 @@ set_source_files_properties(drawn.cpp functions.cpp ports.cpp programs.cpp state
 # Their statements are large, so the host's time does not count.
 set_source_files_properties(drawn.cpp functions.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
-# `fusel-bench --compile-time` compiles this file itself; building it here keeps it valid.
-add_library(fusel-fifty-statements OBJECT fifty_statements.cpp)
+# `fusel-bench --compile-time` compiles these files itself; building them here keeps them valid.
+add_library(fusel-fifty-statements OBJECT fifty_statements.cpp fifty_formulas.cpp)
 target_link_libraries(fusel-fifty-statements PRIVATE fusel::fusel)
 
 if(TARGET fusel::mpi)

@@ -1,11 +1,11 @@
-// What the host pays: to build an expression, to launch a cached statement, and to move data.
+// What the host pays: to build an expression, to record and launch a cached statement, and to move data.
 #include "modes.hpp"
 #include "raw_device.hpp"
 #include "table.hpp"
 #include "timing.hpp"
 #include "workload.hpp"
 
-#include <fusel/fusel.hpp>
+#include <fusel/formula.hpp>
 
 #include <stdexcept>
 
@@ -27,20 +27,44 @@ double enqueue_seconds(const action& enqueue, const action& wait) {
     return seconds / burst;
 }
 
+/// The median time of a call, in bursts that are too short to start what they record.
+template <class Work>
+double nanoseconds_of(const Work& work) {
+    constexpr int calls = 100;
+    std::vector<double> samples(301);
+    for (double& seconds : samples) {
+        static_cast<void>(work());
+        seconds = seconds_of([&] {
+            for (int i = 0; i < calls; ++i)
+                static_cast<void>(work());
+        });
+        fl::sync();
+    }
+    return median(samples) * 1e9 / calls;
+}
+
+/// Of an expression, or of a placeholder. It takes two operations for each degree.
+template <int Degree, class X>
+constexpr auto polynomial(const X& x) {
+    if constexpr (Degree == 0)
+        return 1.0;
+    else
+        return polynomial<Degree - 1>(x) * x + 1.0 / Degree;
+}
+
+template <class U, class V>
+constexpr auto diffused(const U& u, const V& v) {
+    const auto around = fl::roll(u, 1, 0) + fl::roll(u, -1, 0) + fl::roll(u, 1, 1) + fl::roll(u, -1, 1);
+    return u + 0.16 * (around - 4 * u) - u * v * v;
+}
+
 void report_building(const options& chosen) {
     const fl::array<float> u = fl::zeros<float>({32, 32}), v = u;
     const fl::expr<float> e = u + v;
     const fl::slice inner(1, -1);
     const table out(chosen.json, "building", {{"expression", 0, 26}, {"operations"}, {"each_ns", 1}});
     const auto report = [&](const char* name, int operations, const auto& build) {
-        constexpr int calls = 100;
-        std::vector<double> samples(301);
-        for (double& seconds : samples)
-            seconds = seconds_of([&] {
-                for (int i = 0; i < calls; ++i)
-                    static_cast<void>(build());
-            });
-        out.print({name, std::int64_t{operations}, median(samples) * 1e9 / calls / operations});
+        out.print({name, std::int64_t{operations}, nanoseconds_of(build) / operations});
     };
     report("u + v", 1, [&] { return u + v; });
     report("2.5 * e", 1, [&] { return 2.5 * e; });
@@ -48,10 +72,37 @@ void report_building(const options& chosen) {
     report("roll(u, 1, 0)", 1, [&] { return fl::roll(u, 1, 0); });
     report("shift(u, 1, 0)", 1, [&] { return fl::shift(u, 1, 0); });
     report("sum(e)", 1, [&] { return fl::sum(e); });
-    report("a step of diffusion", 14, [&] {
-        const auto around = fl::roll(u, 1, 0) + fl::roll(u, -1, 0) + fl::roll(u, 1, 1) + fl::roll(u, -1, 1);
-        return u + 0.16 * (around - 4 * u) - u * v * v;
-    });
+    report("mean(e)", 1, [&] { return fl::mean(e); });
+    report("a step of diffusion", 14, [&] { return diffused(u, v); });
+}
+
+/// All that the host does for a statement until it is pending. What is not building is encoding it, matching
+/// it with a known one and recording it.
+void report_recording(const options& chosen) {
+    using namespace fl::placeholders;
+    const fl::array<float> u = fl::full<float>({32, 32}, 0.5), v = u;
+    fl::array<float> y = u;
+    const table out(chosen.json, "recording",
+                    {{"assigned", 0, 30},
+                     {"operations"},
+                     {"statement_ns", 0},
+                     {"build_each_ns", 1},
+                     {"record_each_ns", 1}});
+    const auto report = [&](const char* name, int operations, const auto& build) {
+        const double building = nanoseconds_of(build);
+        const double all = nanoseconds_of([&] { y = build(); });
+        out.print(
+            {name, std::int64_t{operations}, all, building / operations, (all - building) / operations});
+    };
+    static constexpr auto short_formula = _1 * _2 + 0.5 * _1;
+    static constexpr auto stencil_formula = diffused(_1, _2);
+    static constexpr auto long_formula = polynomial<50>(_1);
+    report("u * v + 0.5 * u", 3, [&] { return u * v + 0.5 * u; });
+    report("a step of diffusion", 14, [&] { return diffused(u, v); });
+    report("a polynomial", 100, [&] { return polynomial<50>(u); });
+    report("_1 * _2 + 0.5 * _1", 3, [&] { return short_formula(u, v); });
+    report("the step, as a formula", 14, [&] { return stencil_formula(u, v); });
+    report("the polynomial, as a formula", 100, [&] { return long_formula(u); });
 }
 
 } // namespace
@@ -74,6 +125,7 @@ void report_overhead(const options& chosen) {
     table(chosen.json, "overhead", {{"statement_us", 2}, {"raw_launch_us", 2}, {"overhead_us", 2}})
         .print({median(ours), median(drivers), median(ours) - median(drivers)});
     report_building(chosen);
+    report_recording(chosen);
 }
 
 void report_transfers(const options& chosen) {

@@ -56,11 +56,13 @@ int run(int argc, char** argv) {
     const auto* dump = mode("--dump", "Each row's plan and OpenCL source");
     auto* sweep =
         mode("--sweep", "Each row's rate at awkward shapes, other sizes and the other floating type");
-    const auto* overhead = mode("--overhead", "Host time of a cached statement, and of building expressions");
+    const auto* overhead =
+        mode("--overhead", "Host time to build, record and launch a statement or a formula");
     const auto* transfers = mode("--transfers", "Upload and download bandwidth");
     const auto* first_result = mode(
         "--first-result", "Each row's first call, or each program's first run, with empty and warm caches");
-    auto* compile_time = mode("--compile-time", "The C++ compiler's time on a file of 50 statements");
+    auto* compile_time =
+        mode("--compile-time", "The C++ compiler's time on 50 statements, and on 50 formulas");
     auto* cliffs = mode("--cliffs", "Random statements, beside their floors and their versions with eval");
     const auto of_cliffs = [&](const char* name, auto& value, const char* description) {
         app.add_option(name, value, description)

@@ -136,13 +136,14 @@ bool report_first_results(const options& chosen) {
 void report_compile_time(const options& chosen) {
     const std::filesystem::path root = FUSEL_SOURCE_DIR;
     const temporary_directory scratch;
-    const double seconds = seconds_of([&] {
-        run_process({chosen.compiler, "-std=c++20", "-O2", "-I", root / "include", "-I", FUSEL_BOOST_DIR,
-                     "-c", root / "tools/bench/fifty_statements.cpp", "-o",
-                     scratch.path() / "fifty_statements.o"});
-    });
-    table(chosen.json, "compile_time", {{"compiler"}, {"fifty_statements_s", 2}})
-        .print({chosen.compiler, seconds});
+    const auto seconds_for = [&](const char* file) {
+        return seconds_of([&] {
+            run_process({chosen.compiler, "-std=c++20", "-O2", "-I", root / "include", "-I", FUSEL_BOOST_DIR,
+                         "-c", root / "tools/bench" / file, "-o", scratch.path() / "fifty.o"});
+        });
+    };
+    table(chosen.json, "compile_time", {{"compiler"}, {"fifty_statements_s", 2}, {"fifty_formulas_s", 2}})
+        .print({chosen.compiler, seconds_for("fifty_statements.cpp"), seconds_for("fifty_formulas.cpp")});
 }
 
 } // namespace bench
