@@ -28,6 +28,8 @@ constexpr std::string_view floats = "float double";
 constexpr std::string_view integers = "char uchar short ushort int uint long ulong";
 constexpr std::string_view numbers = "char uchar short ushort int uint long ulong float double";
 constexpr std::string_view vectors = "2 4 8 16";
+/// The first has no name. It is the private space on older drivers, and the generic one on newer.
+constexpr std::string_view spaces = " global local";
 
 constexpr std::array<builtin_family, 22> builtin_families{{
     {"acos acosh asin asinh atan atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 fabs floor log log10 log1p "
@@ -36,7 +38,7 @@ constexpr std::array<builtin_family, 22> builtin_families{{
     {"atan2 copysign fmod hypot nextafter pow", floats, "$T $name($T, $T);"},
     {"fma", floats, "$T $name($T, $T, $T);"},
     {"ldexp", floats, "$T $name($T, int$W);\n$T $name($T, int);"},
-    {"frexp", floats, "$T $name($T, private int$W*);", any_width, ""},
+    {"frexp", floats, "$T $name($T, int$W*);", any_width, ""},
     {"min max", numbers, "$T $name($T, $T);\n$T $name($T, $E);"},
     {"clz", integers, "$T $name($T);"},
     {"mul_hi", integers, "$T $name($T, $T);"},
@@ -45,8 +47,8 @@ constexpr std::array<builtin_family, 22> builtin_families{{
     {"convert_$X$W", numbers, "$X$W $name($T);"},
     {"vload$W", numbers, "$T $name(size_t, const $P $E*);", vectors, ", pure"},
     {"vstore$W", numbers, "void $name($T, size_t, $P $E*);", vectors, ""},
-    {"vload_half$W", "float", "$T $name(size_t, const private half*);", any_width, ", pure"},
-    {"vstore_half$W_rte", floats, "void $name($T, size_t, private half*);", any_width, ""},
+    {"vload_half$W", "float", "$T $name(size_t, const half*);", any_width, ", pure"},
+    {"vstore_half$W_rte", floats, "void $name($T, size_t, half*);", any_width, ""},
     {"atomic_inc", "int uint", "$T $name(volatile $P $T*);", "1", ""},
     {"atomic_add atomic_min atomic_max", "int uint", "$T $name(volatile $P $T*, $T);", "1", ""},
     {"atom_add atom_xchg", "long ulong", "$T $name(volatile $P $T*, $T);", "1", ""},
@@ -118,7 +120,7 @@ std::string overloads_of(std::string_view name, const builtin_function& f, bool 
     for (const std::string_view element : items_of(f.family->elements))
         for (const std::string_view width : items_of(f.widths))
             for (const std::string_view line : items_of(f.family->declarations, '\n'))
-                for (const std::string_view space : meanings_in(line, "$P", "private global local"))
+                for (const std::string_view space : meanings_in(line, "$P", spaces))
                     if (has_double || element != "double")
                         text += fmt::format("__attribute__((overloadable{})) {}\n", f.family->effects,
                                             spelled_with(line, {{"$T", "$E$W"},

@@ -3,6 +3,7 @@
 
 #include "runtime/deferring.hpp"
 
+#include <algorithm>
 #include <condition_variable>
 #include <mutex>
 #include <set>
