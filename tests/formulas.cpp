@@ -301,9 +301,9 @@ TEST_CASE("threads share a formula") {
     static constexpr auto f = _1 * 2 + _2;
     std::array<std::vector<int>, 3> results;
     {
-        std::vector<std::jthread> threads;
+        std::array<std::jthread, 3> threads;
         for (int t = 0; t < 3; ++t)
-            threads.emplace_back([t, &results] {
+            threads[t] = std::jthread([t, &results] {
                 ints a = {1, 2, 3};
                 for (int step = 0; step < 4; ++step)
                     a = f(a, t * step);
