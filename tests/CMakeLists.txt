@@ -1,7 +1,7 @@
 find_package(doctest REQUIRED)
 
 set(value_topics arrays bounds complex elementwise folds fusion half histograms indexing loops philox products
-                 reductions resident rounding schedules segments sorting statements stencils)
+                 recording reductions resident rounding schedules segments sorting statements stencils)
 set(runtime_topics accounts builds devices disk_cache faults host limits opencl process resources threads)
 set(unit_sources ${value_topics} errors formulas graphs runtime/large)
 list(TRANSFORM runtime_topics PREPEND runtime/ OUTPUT_VARIABLE runtime_sources)

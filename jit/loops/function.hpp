@@ -16,12 +16,15 @@ struct kernel_argument {
         scalar, ///< `value` is a slot of the bindings
         number, ///< `value` itself
         fault,  ///< the device's record of a bad index
+        count,  ///< the device's count of the groups that have finished, which is 0 between launches
     };
     source from;
     int bytes;
     std::int64_t value;
     /// A number may be an offset into a buffer that moves from run to run.
     std::optional<std::int64_t> moves_with{};
+
+    friend bool operator==(const kernel_argument&, const kernel_argument&) = default;
 };
 
 namespace loops {

@@ -27,12 +27,12 @@ std::string philox_code(int width) {
 {0} k0 = convert_{0}(b), k1 = convert_{0}(b >> 32);
 #pragma unroll
 for (int pass = 0; pass < 10; ++pass, k0 += 0x9e3779b9U, k1 += 0xbb67ae85U) {{
-    const {0} p = mul_hi(x0, ({0})0xd2511f53U) ^ x3 ^ k1, q = mul_hi(x2, ({0})0xcd9e8d57U) ^ x1 ^ k0;
-    x1 = x2 * 0xcd9e8d57U, x3 = x0 * 0xd2511f53U;
-    x0 = q, x2 = p;
+    const {1} p = convert_{1}(x0) * 0xd2511f53UL, q = convert_{1}(x2) * 0xcd9e8d57UL;
+    x0 = convert_{0}(q >> 32) ^ x1 ^ k0, x1 = convert_{0}(q);
+    x2 = convert_{0}(p >> 32) ^ x3 ^ k1, x3 = convert_{0}(p);
 }}
 return (a & 1) == 0 ? upsample(x1, x0) : upsample(x3, x2);)",
-                       stored_name(dtype::u32, width));
+                       stored_name(dtype::u32, width), stored_name(dtype::u64, width));
 }
 
 // Neighbouring elements of a uniform array share a block, so that four blocks fill a vector. Where each

@@ -50,24 +50,18 @@ public:
     }
 
     // Expanded in a long loop, a CPU's stage would compile to worse code, and more slowly.
-    kernel_text run_as_stage(bool gpu, int workers) {
-        stage_ = {gpu, workers};
+    kernel_text run_as_stage(stage_context within) {
+        stage_ = within;
         functions_.outline(f_.outlines);
         print(f_.body);
         return {fmt::format("// {}\n{}void ", fmt::join(f_.formulas, "\n// "),
-                            gpu ? "" : "__attribute__((noinline)) "),
+                            within.gpu ? "" : "__attribute__((noinline)) "),
                 fmt::format("(int group, int thread{}{}{}) {{\n{}}}\n",
-                            stage_->room != 0 ? ", local char* room" : "", f_.parameters.empty() ? "" : ",",
+                            room_ != 0 ? ", local char* room" : "", f_.parameters.empty() ? "" : ",",
                             parameters(), text_)};
     }
 
 private:
-    struct stage_context {
-        bool gpu;
-        int workers;
-        std::int64_t room = 0; ///< taken so far
-    };
-
     [[nodiscard]] bool uses_its_group() const {
         using enum loops::statement::kind;
         bool uses = false;
@@ -79,7 +73,7 @@ private:
     }
 
     /// A GPU may read what seems constant through a cache that does not see the stores of an earlier stage.
-    [[nodiscard]] bool may_cache_inputs() const { return !stage_ || !stage_->gpu; }
+    [[nodiscard]] bool may_cache_inputs() const { return !stage_ || !stage_->gpu || stage_->comes_first; }
 
     [[nodiscard]] std::string parameters() const {
         constexpr std::size_t line_length = 100;
@@ -134,7 +128,7 @@ private:
             if (stage_ && x[0]->named->lives_in == space::group)
                 return line(fmt::format("local {0}* {1} = (local {0}*)(room + {2});",
                                         register_name(x[0]->type, x[0]->width), x[0]->named->name,
-                                        std::exchange(stage_->room, stage_->room + room_for(x[0]))));
+                                        std::exchange(room_, room_ + room_for(x[0]))));
             return line(fmt::format(fmt::runtime(x[0]->named->lives_in == space::group
                                                      ? "local {}[{}] __attribute__((aligned({})));"
                                                      : "{}[{}];"),
@@ -385,6 +379,7 @@ private:
     function_library& functions_;
     std::optional<stage_context> stage_;
     bool is_called_ = false; ///< the body is a function of its own
+    std::int64_t room_ = 0;  ///< that a stage's arrays have taken so far
     std::string text_;
     int depth_ = 1;
 };
@@ -399,8 +394,8 @@ kernel_text print_kernel(const loops::function& f, function_library& functions) 
     return printer(f, functions).run();
 }
 
-kernel_text print_stage(const loops::function& f, function_library& functions, bool gpu, int workers) {
-    return printer(f, functions).run_as_stage(gpu, workers);
+kernel_text print_stage(const loops::function& f, function_library& functions, stage_context within) {
+    return printer(f, functions).run_as_stage(within);
 }
 
 } // namespace fusel::detail

@@ -21,8 +21,15 @@ struct kernel_text {
 /// Adds the helpers that it calls to `functions`.
 kernel_text print_kernel(const loops::function& f, function_library& functions);
 
-/// The same as a function, which a kernel with groups of `workers` calls for each `(group, thread)`. If it
-/// has arrays of the group, its next parameter is the room for them.
-kernel_text print_stage(const loops::function& f, function_library& functions, bool gpu, int workers);
+struct stage_context {
+    bool gpu;
+    int workers; ///< in each group of the kernel that calls it
+    /// No earlier stage of that kernel has stored anything.
+    bool comes_first = false;
+};
+
+/// The same as a function, which a kernel calls for each `(group, thread)`. If it has arrays of the group,
+/// its next parameter is the room for them.
+kernel_text print_stage(const loops::function& f, function_library& functions, stage_context within);
 
 } // namespace fusel::detail

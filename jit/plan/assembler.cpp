@@ -2,12 +2,13 @@
 
 #include "ir/shapes.hpp"
 #include "nest/nest.hpp"
-#include "opencl/printer.hpp"
+#include "resident/tails.hpp"
 #include "schedule/cost.hpp"
 
 #include <fmt/format.h>
 
 #include <map>
+#include <unordered_map>
 
 namespace fusel::detail {
 
@@ -47,16 +48,10 @@ std::optional<loops::function> assembler::add_launch(const kernel& k, const sche
     if (bytes > profile_.argument_bytes || std::ssize(facts.arguments) > profile_.most_arguments())
         return std::nullopt;
 
-    const kernel_text text = print_kernel(nest.code, functions_);
-    const auto [entry, is_new] = kernel_numbers_.try_emplace(text.head + text.rest, kernel_numbers_.size());
-    if (is_new) {
-        generated_.kernels.push_back(
-            {fmt::format("{}_{}", kind_of(k, s), entry->second), nest.code.formulas.back()});
-        generated_.text += "\n" + text.named(generated_.kernels.back().name);
-    }
+    kernels_.push_back(
+        {plan_.launches.size(), kind_of(k, s), nest.code, print_kernel(nest.code, functions_)});
     for (const kernel_argument& argument : facts.arguments)
         plan_.checks_indices |= argument.from == kernel_argument::source::fault;
-    facts.kernel = entry->second;
     facts.groups = static_cast<std::size_t>(nest.groups);
     facts.group_size = static_cast<std::size_t>(s.group);
     if (const auto* product = s.find<step::multiply>())
@@ -69,7 +64,7 @@ std::optional<loops::function> assembler::add_launch(const kernel& k, const sche
     facts.summary = facts.gemm ? "CLBlast's gemm runs in its place" : describe(k, s);
     // A repeat may make any number of steps, so its estimate does not show it to be short.
     if (!facts.gemm && facts.microseconds > 0 && std::ranges::none_of(k.loops, &loop::is_repeat))
-        facts.staged = make_stage(nest.code, text.rest, generated_.math, nest.groups,
+        facts.staged = make_stage(nest.code, kernels_.back().text.rest, generated_.math, nest.groups,
                                   facts.microseconds - launch_time(profile_), profile_);
     plan_.launches.push_back(std::move(facts));
     return std::move(nest.code);
@@ -103,6 +98,61 @@ void assembler::add_repetition(repetition how, mark from) {
     const auto within =
         std::ranges::find_if(plan_.repetitions, [&](const repetition& r) { return r.first >= how.first; });
     plan_.repetitions.insert(within, std::move(how));
+}
+
+void assembler::write_kernels() {
+    std::unordered_map<std::string, std::size_t> numbers; // by text, so equal kernels are built once
+    for (std::span<const generated_kernel> rest = kernels_; !rest.empty();) {
+        if (const std::size_t tails = count_tails(rest);
+            tails != 0 && write_with_tails(rest.first(1 + tails))) {
+            rest = rest.subspan(1 + tails);
+            continue;
+        }
+        const auto& [launch, kind, code, text] = rest.front();
+        const auto [entry, is_new] = numbers.try_emplace(text.head + text.rest, generated_.kernels.size());
+        if (is_new) {
+            generated_.kernels.push_back({fmt::format("{}_{}", kind, entry->second), code.formulas.back()});
+            generated_.text += "\n" + text.named(generated_.kernels.back().name);
+        }
+        plan_.launches[launch].kernel = entry->second;
+        rest = rest.subspan(1);
+    }
+}
+
+/// Of the first. A short launch has none, since it may share a tape with them.
+std::size_t assembler::count_tails(std::span<const generated_kernel> from) const {
+    constexpr std::size_t longest_tail = 6 << 10; // a longer one would take registers from the head
+    const launch& head = plan_.launches[from[0].launch];
+    if (head.staged != nullptr || !may_have_tails(head.groups, head.group_size, profile_))
+        return 0;
+    std::size_t end = 1;
+    for (; end < from.size() && from[end].launch == from[0].launch + end; ++end) {
+        const std::size_t at = from[end].launch;
+        const auto is_bound = [at](const repetition& loop) { return loop.first == at || loop.end == at; };
+        if (plan_.launches[at].groups != 1 || plan_.launches[at].staged == nullptr ||
+            from[end].text.rest.size() > longest_tail || std::ranges::any_of(plan_.repetitions, is_bound))
+            break;
+    }
+    return end - 1;
+}
+
+bool assembler::write_with_tails(std::span<const generated_kernel> parts) {
+    std::vector<const loops::function*> code;
+    for (const generated_kernel& part : parts)
+        code.push_back(&part.code);
+    const std::size_t number = generated_.kernels.size();
+    const std::string name = fmt::format("{}_{}", parts[0].kind, number);
+    std::optional<kernel_with_tails> joined = join_tails(code, name, functions_, profile_);
+    if (!joined)
+        return false;
+    generated_.kernels.push_back({name, parts[0].code.formulas.back()});
+    generated_.text += joined->text;
+    for (const generated_kernel& part : parts) {
+        plan_.launches[part.launch].kernel = number;
+        plan_.launches[part.launch].is_tail = &part != parts.data();
+    }
+    plan_.launches[parts[0].launch].arguments = std::move(joined->arguments);
+    return true;
 }
 
 // A run takes all its memory before the first launch, so that running out changes nothing. A long chain of
@@ -167,6 +217,7 @@ void assembler::share_temporaries() {
 }
 
 plan assembler::finish() {
+    write_kernels();
     share_temporaries();
     if (!generated_.kernels.empty())
         generated_.text.insert(0, functions_.source());

@@ -1,12 +1,11 @@
 // Collects a statement's kernels and temporaries into a plan.
 #pragma once
 
-#include "opencl/functions.hpp"
+#include "opencl/printer.hpp"
 #include "plan/plan.hpp"
 #include "schedule/schedule.hpp"
 
 #include <string_view>
-#include <unordered_map>
 
 namespace fusel::detail {
 
@@ -35,13 +34,23 @@ public:
     plan finish();
 
 private:
+    /// The kernel of a launch, which may yet be joined with others.
+    struct generated_kernel {
+        std::size_t launch;
+        std::string_view kind;
+        loops::function code;
+        kernel_text text;
+    };
+
+    void write_kernels();
+    [[nodiscard]] std::size_t count_tails(std::span<const generated_kernel> from) const;
+    bool write_with_tails(std::span<const generated_kernel> parts);
     void share_temporaries();
 
     std::int64_t buffers_;
     const device_profile& profile_;
     function_library functions_;
-    std::unordered_map<std::string, std::size_t>
-        kernel_numbers_; ///< by text, so equal kernels are built once
+    std::vector<generated_kernel> kernels_;
     program_source generated_;
     plan plan_;
 };

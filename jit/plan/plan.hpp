@@ -9,6 +9,7 @@
 #include "opencl/program_source.hpp"
 #include "resident/stage.hpp"
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -37,6 +38,8 @@ struct launch {
     std::optional<fourier_job> fourier{};
     /// If set, a resident kernel may run it among others.
     std::shared_ptr<const stage> staged{};
+    /// It is no launch of its own: the last group of the one before runs it.
+    bool is_tail = false;
 
     [[nodiscard]] std::int64_t bytes_read() const { return total(&buffer_traffic::read); }
     [[nodiscard]] std::int64_t bytes_written() const { return total(&buffer_traffic::written); }
@@ -92,6 +95,10 @@ struct plan {
     std::vector<adoption> adoptions;
     std::vector<repetition> repetitions; ///< in order, each before those within it
     bool checks_indices = false;
+
+    [[nodiscard]] std::size_t launch_count() const {
+        return std::ranges::count(launches, false, &launch::is_tail);
+    }
 };
 
 /// A pure function: it needs no device.

@@ -43,13 +43,15 @@ std::string intermediate_name(std::size_t index) {
 }
 
 std::string summarize_launch_count(const plan& p) {
-    std::string text =
-        fmt::format("Plan: {} launch{}", p.launches.size(), p.launches.size() == 1 ? "" : "es");
+    std::string text = fmt::format("Plan: {} launch{}", p.launch_count(), p.launch_count() == 1 ? "" : "es");
+    const auto before = [&](std::size_t end) {
+        return std::ranges::count(std::span(p.launches).first(end), false, &launch::is_tail);
+    };
     for (const repetition& loop : p.repetitions)
         text += fmt::format(", a loop of {}{}",
-                            loop.end == loop.first + 1
-                                ? fmt::format("launch {}", loop.end)
-                                : fmt::format("launches {} to {}", loop.first + 1, loop.end),
+                            before(loop.end) == before(loop.first) + 1
+                                ? fmt::format("launch {}", before(loop.end))
+                                : fmt::format("launches {} to {}", before(loop.first) + 1, before(loop.end)),
                             loop.flag ? " with a test" : "");
     return text;
 }
@@ -73,6 +75,8 @@ std::string summarize_intermediate(const plan& p, std::size_t index) {
 std::string summarize_launch(const plan& p, const launch& l) {
     if (l.fourier)
         return fmt::format("{}: {}", kernel_name(p, l), l.summary);
+    if (l.is_tail)
+        return fmt::format("then its last group: {} work-items; {}", l.group_size, l.summary);
     return fmt::format("{}: {} x {} work-items; {}", kernel_name(p, l), l.groups, l.group_size, l.summary);
 }
 

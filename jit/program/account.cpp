@@ -197,7 +197,7 @@ double account::total(const std::function<double(const planned&)>& of_plan) cons
 
 std::size_t account::launches() const {
     return static_cast<std::size_t>(
-        total([](const planned& p) { return static_cast<double>(p.steps.launches.size()); }));
+        total([](const planned& p) { return static_cast<double>(p.steps.launch_count()); }));
 }
 
 std::string counted(std::size_t count, std::string_view one, std::string_view several) {

@@ -6,6 +6,8 @@ namespace {
 /// A loop of this many steps is one even within another.
 constexpr std::size_t many_steps = 16;
 constexpr std::size_t fewest_steps = 3;
+/// A loop with fewer, such as one over the directions of a lattice, gains more by joining what is around it.
+constexpr std::size_t fewest_statements = 24;
 
 class loop_finder {
 public:
@@ -55,8 +57,9 @@ private:
             stretch best{at, 1, 1};
             for (std::size_t period = 1; period <= longest_period && at + period * fewest_steps <= end;
                  ++period)
-                if (const stretch loop = with_period(at, end, period);
-                    loop.steps >= fewest_steps && loop.end() > best.end())
+                if (const stretch loop = with_period(at, end, period); loop.steps >= fewest_steps &&
+                                                                       loop.end() - at >= fewest_statements &&
+                                                                       loop.end() > best.end())
                     best = loop;
             if (best.steps > 1) {
                 add_plain(done, at);

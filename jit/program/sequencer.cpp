@@ -186,18 +186,25 @@ std::size_t sequencer::best_phase(std::span<const live_statement> statements, st
 void sequencer::run_cut(std::span<const live_statement> statements, const stretch& within) {
     if (statements.size() == 1 && within.steps == 1)
         return run_singly(statements, within);
-    for (std::size_t done = 0; done < statements.size(); done += longest_block) {
-        const std::span part = statements.subspan(done, std::min(longest_block, statements.size() - done));
-        const std::string_view of_last = ending_;
-        if (done + part.size() < statements.size())
-            ending_ = "no more statements are considered at once";
-        run_groups(partition_of(part, treatment::cut), part, within);
-        ending_ = of_last;
+    const std::string_view of_last = ending_;
+    while (statements.size() > longest_block) {
+        // The last group may yet grow, so the next block starts with it.
+        std::span<const statement_group> groups =
+            partition_of(statements.first(longest_block), treatment::cut);
+        const bool is_whole = 2 * groups.back().count > longest_block;
+        groups = groups.first(groups.size() - (is_whole ? 0 : 1));
+        ending_ =
+            is_whole ? std::string_view("no more statements are considered at once") : groups.back().cut;
+        run_groups(groups, statements, within);
+        statements = statements.subspan(groups.back().first + groups.back().count);
     }
+    ending_ = of_last;
+    if (!statements.empty())
+        run_groups(partition_of(statements, treatment::cut), statements, within);
 }
 
-void sequencer::run_groups(const partition& groups, std::span<const live_statement> statements,
-                           const stretch& within) {
+void sequencer::run_groups(std::span<const statement_group> groups,
+                           std::span<const live_statement> statements, const stretch& within) {
     for (const statement_group& g : groups) {
         buffers_.clear();
         scalars_.clear();

@@ -50,7 +50,7 @@ private:
     std::size_t best_phase(std::span<const live_statement> statements, std::size_t period);
     void run_cut(std::span<const live_statement> statements, const stretch& within);
     std::size_t steps_to_merge(std::span<const live_statement> statements, std::size_t period);
-    void run_groups(const partition& groups, std::span<const live_statement> statements,
+    void run_groups(std::span<const statement_group> groups, std::span<const live_statement> statements,
                     const stretch& within);
     void run_singly(std::span<const live_statement> statements, const stretch& within);
 

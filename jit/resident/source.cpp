@@ -176,7 +176,7 @@ program_source resident_source(const stage_set& stages, const device_profile& pr
     std::vector<std::string> cases;
     std::int64_t room = 0;
     for (const auto& s : stages.all()) {
-        const kernel_text text = print_stage(s->code, functions, profile.gpu, group);
+        const kernel_text text = print_stage(s->code, functions, {profile.gpu, group});
         definitions += "\n" + text.named(fmt::format("stage_{}", cases.size()));
         cases.push_back(
             fmt::format("case {}:\n{}\n    break;", cases.size(), case_of(*s, cases.size(), group, profile)));

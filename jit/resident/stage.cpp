@@ -20,11 +20,6 @@ int usual_group(const device_profile& profile) {
     return profile.gpu ? std::min(256, profile.max_group) : 1;
 }
 
-/// Only PTX has a barrier for some of a group's threads.
-bool runs_in(int team, int group, const device_profile& profile) {
-    return team == group || (profile.has_ptx && team < group && team % warp_size == 0);
-}
-
 /// A GPU's workers hide less latency than the groups of a launch do, so each should have few rounds.
 bool is_short(const stage& s, std::int64_t groups, const device_profile& profile) {
     const std::int64_t rounds = rounds_of(s, groups, usual_group(profile));
@@ -34,6 +29,22 @@ bool is_short(const stage& s, std::int64_t groups, const device_profile& profile
 }
 
 } // namespace
+
+group_needs needs_of(const loops::function& code) {
+    group_needs needs;
+    for_each_statement(code.body, [&](const loops::statement& s) {
+        using enum loops::statement::kind;
+        if (s.is == allocate && s.operands[0]->named->lives_in == loops::space::group)
+            needs.local_bytes += loops::room_for(s.operands[0]);
+        needs.cooperates |= s.is == barrier || s.is == fence || needs.local_bytes != 0;
+    });
+    return needs;
+}
+
+// Only PTX has a barrier for some of a group's threads.
+bool runs_in(int team, int group, const device_profile& profile) {
+    return team == group || (profile.has_ptx && team < group && team % warp_size == 0);
+}
 
 int most_shares(const device_profile& profile) {
     if (!profile.groups_progress || profile.compute_units == 1)
@@ -50,14 +61,8 @@ std::shared_ptr<const stage> make_stage(const loops::function& code, std::string
                                         const device_profile& profile) {
     std::size_t key = std::hash<std::string_view>{}(text);
     boost::hash_combine(key, std::pair(code.group, math));
-    stage made{{}, math, key, text.size(), 0, false, microseconds};
+    stage made{needs_of(code), {}, math, key, text.size(), microseconds};
     made.code.group = code.group;
-    for_each_statement(code.body, [&](const loops::statement& s) {
-        using enum loops::statement::kind;
-        if (s.is == allocate && s.operands[0]->named->lives_in == loops::space::group)
-            made.local_bytes += loops::room_for(s.operands[0]);
-        made.cooperates |= s.is == barrier || s.is == fence || made.local_bytes != 0;
-    });
     const auto is_buffer = [](const loops::parameter& p) {
         return p.name->named->lives_in == loops::space::global;
     };

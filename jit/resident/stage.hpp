@@ -12,15 +12,22 @@
 
 namespace fusel::detail {
 
-struct stage {
+struct group_needs {
+    std::int64_t local_bytes = 0;
+    /// The work-items depend on their group. Those of any other kernel may be grouped afresh.
+    bool cooperates = false;
+};
+group_needs needs_of(const loops::function& code);
+
+/// Whether threads that cooperate in groups of `team` can do so within a group of another size.
+bool runs_in(int team, int group, const device_profile& profile);
+
+struct stage : group_needs {
     loops::function code;
     math_mode math;
     /// The same for two stages that differ only in the values of their arguments.
     std::size_t key;
     std::size_t length; ///< of its source
-    std::int64_t local_bytes;
-    /// Its work-items depend on their group. Those of any other stage may be grouped afresh.
-    bool cooperates;
     /// Of the launch, without the cost of starting it.
     double microseconds;
 };

@@ -25,13 +25,21 @@ std::shared_ptr<fourier_plan> dispatcher::transform_for(const fourier_job& job) 
 void dispatcher::prepare(const launch& step) {
     if (step.fourier)
         transform_for(*step.fourier);
+    if (step.is_tail)
+        std::call_once(has_count_, [this] {
+            std::uint32_t zero = 0;
+            count_ = pooled_buffer(create<cl::Buffer>("allocating a counter", context_,
+                                                      cl_mem_flags{CL_MEM_COPY_HOST_PTR}, sizeof zero,
+                                                      static_cast<void*>(&zero)));
+        });
 }
 
 void dispatcher::enqueue(const executable& ready, const launch& step, const operands& with) {
     if (!step.fourier && !step.gemm) {
         small_vector<argument_value, 32> arguments;
         for (const kernel_argument& argument : step.arguments)
-            arguments.push_back(with.value_of(argument));
+            arguments.push_back(argument.from == kernel_argument::source::count ? argument_value(count_.get())
+                                                                                : with.value_of(argument));
         return enqueue(ready.kernel_of(step), {arguments.data(), arguments.size()}, step.groups,
                        step.group_size, [&] { return with_origin(step.summary, with.origin); });
     }

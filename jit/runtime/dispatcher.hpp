@@ -10,7 +10,8 @@ namespace fusel::detail {
 
 class dispatcher {
 public:
-    dispatcher(ordered_queue& queue, buffer_pool& pool) : queue_(queue), pool_(pool) {}
+    dispatcher(const cl::Context& context, ordered_queue& queue, buffer_pool& pool)
+        : context_(context), queue_(queue), pool_(pool) {}
     dispatcher(const dispatcher&) = delete;
     dispatcher& operator=(const dispatcher&) = delete;
     ~dispatcher();
@@ -25,9 +26,12 @@ public:
 private:
     std::shared_ptr<fourier_plan> transform_for(const fourier_job& job);
 
+    const cl::Context& context_;
     ordered_queue& queue_;
     buffer_pool& pool_;
     once_cache<fourier_job, fourier_plan, boost::hash<fourier_job>> transforms_{32};
+    std::once_flag has_count_;
+    pooled_buffer count_; ///< for launches with tails
 
     std::mutex mutex_; ///< for the kernels' arguments and everything below
     std::int64_t launches_ = 0;

@@ -29,8 +29,8 @@ public:
             if (next < loops.size() && loops[next].first == first) {
                 repeat(next);
                 first = loops[next].end;
-            } else {
-                out_.add(ready_, plan_.launches[first++], with_);
+            } else if (const launch& step = plan_.launches[first++]; !step.is_tail) {
+                out_.add(ready_, step, with_);
             }
         }
     }

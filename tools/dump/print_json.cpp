@@ -43,6 +43,7 @@ std::string launches_json(const plan& p, const std::vector<std::string>& names) 
                                             {"bytes_written", fmt::to_string(t.written)}}));
         launches.push_back(json::record({{"kernel", json::string(kernel_name(p, l))},
                                          {"schedule", json::string(l.summary)},
+                                         {"is_tail", l.is_tail ? "true" : "false"},
                                          {"groups", fmt::to_string(l.groups)},
                                          {"group_size", fmt::to_string(l.group_size)},
                                          {"bytes_read", fmt::to_string(l.bytes_read())},
