@@ -49,11 +49,52 @@ private:
     val scattered() {
         if (f_.profile.gpu)
             return lane_by_lane();
+        if (const val whole = across_border(); whole.is_set())
+            return whole;
         const bool from_data = std::ranges::any_of(v_.at.terms, [&](const affine::summand& term) {
             return f_.width_of(term.atom) > 1 && f_.k.comes_from_data(term.atom);
         });
         return call(from_data ? builtin::gather : builtin::load_near, v_.type, a_.width,
                     {array_, a_.varying + a_.base});
+    }
+
+    /// Lanes that cross one border of a row come from whole vectors, which reach into the neighbouring rows.
+    val across_border() {
+        using enum border_mode;
+        const auto varies = [&](const affine::summand& term) { return f_.width_of(term.atom) > 1; };
+        const affine::summand along = *std::ranges::find_if(v_.at.terms, varies);
+        const value border = f_.k.values[along.atom];
+        const int width = a_.width;
+        if (written_ || std::ranges::count_if(v_.at.terms, varies) != 1 || along.coefficient != 1 ||
+            border.code != opcode::border || border.mode() == reflect || border.mode() == reflect_far ||
+            border.limit < width || !lanes_.is_full() || lanes_.run != width)
+            return {};
+        const address unbordered = locate(f_, border.at, no_buffer);
+        if (unbordered.stride != 1)
+            return {};
+
+        const val n = f_.size("limit", border.limit, {border.depends});
+        const val size = f_.parameters.place("size", f_.k.known_sizes.at(v_.immediate), v_.immediate);
+        const val numbers = loops::lane_numbers(f_.index, width);
+        const auto from = [&](const val& start) {
+            return f_.out.let("x",
+                              call(builtin::load_within, v_.type, width, {array_, a_.base + start, size}));
+        };
+        const val first = f_.out.let("index", unbordered.at(f_, 0));
+        if (border.mode() == wrap || border.mode() == wrap_far) {
+            const val head = f_.out.let("at", brought_within(f_, border, first));
+            const val last =
+                f_.out.let("at", brought_within(f_, border, f_.out.let("index", first + (width - 1))));
+            return select(numbers < n - head, from(head), from(last - (width - 1)));
+        }
+        const footprint range = f_.k.footprint_of(border.at);
+        const bool may_miss = range.lowest() <= -width || range.highest() >= border.limit + width - 1;
+        val lanes = from(may_miss ? select(first >= 1 - width && first < n, first, 0) : first);
+        if (range.lowest() < 0)
+            lanes = select(numbers < 0 - first, splat(array_[a_.base], width), lanes);
+        if (range.highest() >= border.limit)
+            lanes = select(numbers < n - first, lanes, splat(array_[a_.base + (n - 1)], width));
+        return lanes;
     }
 
     /// Whether some lane of some load of this run wants the element at `offset`.

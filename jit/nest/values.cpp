@@ -16,25 +16,6 @@ std::int64_t key_of_state(const frame& f, value_id loop, std::int64_t component)
     return (component + 1) << 32 | f.key_of(loop);
 }
 
-val at_border(frame& f, const value& v) {
-    using enum border_mode;
-    const val n = f.size("limit", v.limit, {v.depends});
-    val i = f.out.let("index", index_of(f, v.at, no_buffer));
-    const footprint range = f.k.footprint_of(v.at);
-    const bool below = range.lowest() < 0;
-    const bool above = range.highest() >= v.limit;
-    const val turn = (n - 1) * 2;
-    switch (v.mode()) {
-    case wrap: return select(below ? i < 0 : 0, i + n, select(above ? i >= n : 0, i - n, i));
-    case wrap_far: return loops::apply(op::mod, f.index, {i, n});
-    case reflect_far:
-        i = f.out.let("index", loops::apply(op::mod, f.index, {i, f.out.let("turn", turn)}));
-        [[fallthrough]];
-    case reflect: return select(i < 0, 0 - i, select(i >= n, turn - i, i));
-    default: i = below ? max(i, 0) : i; return above ? min(i, n - 1) : i;
-    }
-}
-
 val elementwise(frame& f, value_id id) {
     const value& v = f.k.values[id];
     const auto operation = static_cast<op>(v.immediate);
@@ -112,7 +93,8 @@ val computed(frame& f, value_id id) {
     case opcode::variable: return lane_indices(f); // any other is bound when its loop opens
     case opcode::quotient:
         return f.out.let("at", f.divided(index_of(f, v.at, no_buffer), v.immediate, {v.depends}));
-    case opcode::border: return f.out.let("at", at_border(f, v));
+    case opcode::border:
+        return f.out.let("at", brought_within(f, v, f.out.let("index", index_of(f, v.at, no_buffer))));
     case opcode::inside:
         return f.out.let(
             "inside",
@@ -174,6 +156,24 @@ val meets(frame& f, const std::vector<index_bounds>& bounds) {
 }
 
 } // namespace
+
+val brought_within(frame& f, const value& v, val i) {
+    using enum border_mode;
+    const val n = f.size("limit", v.limit, {v.depends});
+    const footprint range = f.k.footprint_of(v.at);
+    const bool below = range.lowest() < 0;
+    const bool above = range.highest() >= v.limit;
+    const val turn = (n - 1) * 2;
+    switch (v.mode()) {
+    case wrap: return select(below ? i < 0 : 0, i + n, select(above ? i >= n : 0, i - n, i));
+    case wrap_far: return loops::apply(op::mod, f.index, {i, n});
+    case reflect_far:
+        i = f.out.let("index", loops::apply(op::mod, f.index, {i, f.out.let("turn", turn)}));
+        [[fallthrough]];
+    case reflect: return select(i < 0, 0 - i, select(i >= n, turn - i, i));
+    default: i = below ? max(i, 0) : i; return above ? min(i, n - 1) : i;
+    }
+}
 
 val value_of(frame& f, value_id id) {
     if (const val* known = f.out.recall(f.key_of(id)))

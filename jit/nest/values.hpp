@@ -20,6 +20,9 @@ void publish(frame& f, const loop& l, const vals& states);
 void for_each_region(frame& f, const value_list& roots, const std::vector<store>& stores,
                      const std::function<void(const value_list&, const std::vector<store>&)>& body);
 
+/// The position that the border `v` gives for the index `i`.
+val brought_within(frame& f, const value& v, val i);
+
 /// From memory.
 val load(frame& f, value_id id);
 

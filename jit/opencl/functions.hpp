@@ -44,6 +44,8 @@ public:
     std::string reciprocal_root(dtype type, int width);
     /// (pointer, count): the first `count` elements; the last is repeated in the other lanes.
     std::string load_first(dtype type, int width);
+    /// (pointer, first, size): reads nothing outside [0, size).
+    std::string load_within(dtype type, dtype index, int width);
     /// (value, pointer, count)
     std::string store_first(dtype type, int width);
     /// (pointer, indices)

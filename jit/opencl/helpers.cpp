@@ -49,6 +49,24 @@ std::string function_library::load_first(dtype type, int width) {
                               stored_name(type), width));
 }
 
+std::string function_library::load_within(dtype type, dtype index, int width) {
+    const std::string suffix = fmt::format("{}_{}", stored_name(type, width), stored_name(index));
+    const std::string at_end = define(
+        "load_at_end_" + suffix,
+        fmt::format(
+            "__attribute__((noinline, cold)) {0}{1} $name(global const {0}* p, {2} first, {2} size) {{\n"
+            "    {0} lanes[{1}];\n"
+            "    for (int i = 0; i < {1}; ++i)\n"
+            "        lanes[i] = p[first + i < 0 ? 0 : first + i < size ? first + i : size - 1];\n"
+            "    return vload{1}(0, lanes);\n}}",
+            stored_name(type), width, stored_name(index)));
+    return define("load_within_" + suffix,
+                  fmt::format("{0}{1} $name(global const {0}* p, {2} first, {2} size) {{\n"
+                              "    return (u{2})first <= (u{2})(size - {1}) ? {3} : {4}(p, first, size);\n}}",
+                              stored_name(type), width, stored_name(index),
+                              vector_at("p + first", type, width), at_end));
+}
+
 std::string function_library::store_first(dtype type, int width) {
     return define("store_first_" + stored_name(type, width),
                   fmt::format("__attribute__((noinline)) void $name({0}{1} v, global {0}* p, int count) {{\n"

@@ -340,6 +340,10 @@ private:
                           e);
         case builtin::load_first:
             return loaded(calling(functions_.load_first(e->type, e->width), address(x[0]), text(x[1])), e);
+        case builtin::load_within:
+            return loaded(calling(functions_.load_within(e->type, x[1]->type, e->width), address(x[0]),
+                                  text(x[1]), text(x[2])),
+                          e);
         case builtin::load_near:
             return loaded(
                 calling(functions_.load_near(e->type, x[1]->type, e->width), address(x[0]), text(x[1])), e);

@@ -26,7 +26,7 @@ public:
 
 private:
     device_profile profile_;
-    once_cache<signature, planned, signature::hasher> plans_{1024};
+    once_cache<signature, planned, signature::hasher> plans_{4096};
     once_cache<signature, double, signature::hasher> sketches_{1024};
 };
 

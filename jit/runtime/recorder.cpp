@@ -12,7 +12,7 @@
 namespace fusel::detail {
 namespace {
 
-constexpr std::size_t most_forms = 1024;
+constexpr std::size_t most_forms = 4096;
 
 bool has_no_other_holder(const std::shared_ptr<storage>& memory) {
     // Unlike the count alone, a copy is ordered after whatever the last holder did.

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <set>
 
 namespace fusel::detail {
@@ -256,6 +257,35 @@ double scattered_stores(const kernel& k, const schedule& s, const device_profile
     return instructions;
 }
 
+/// The share of the units that lie within all of `bounds`.
+double share_within(const kernel& k, const schedule& s, const std::vector<index_bounds>& bounds) {
+    double share = 1;
+    for (const auto& [terms, lowest, highest] : bounds) {
+        const footprint range = k.footprint_of(terms);
+        const std::int64_t unit =
+            std::max<std::int64_t>(1, std::abs(terms.coefficient(s.lanes().over)) * s.lanes().width);
+        const std::int64_t rim =
+            round_up(lowest - range.lowest(), unit) + round_up(range.highest() - highest, unit);
+        share *= std::max(0.0, 1 - static_cast<double>(rim) /
+                                       static_cast<double>(range.highest() - range.lowest() + 1));
+    }
+    return share;
+}
+
+double instructions_in_all(const kernel& k, const schedule& s, const device_profile& profile) {
+    const auto total_of = [&](const kernel& version) {
+        const std::vector<double> each = instructions_by_value(version, s, profile);
+        return std::reduce(each.begin(), each.end());
+    };
+    if (!s.has<step::separate_interior>() || !k.passes.empty())
+        return total_of(k);
+    kernel interior = k;
+    std::vector<index_bounds> assumed;
+    std::ranges::transform(k.stores, interior.stores.begin(), rewriter(interior, assumed));
+    const double share = profile.gpu ? 1 : share_within(k, s, assumed);
+    return share * total_of(interior) + (share < 1 ? (1 - share) * total_of(k) : 0);
+}
+
 /// A source of this length is taken to cost as much as a launch.
 constexpr double long_source = 600;
 
@@ -305,12 +335,7 @@ estimate estimate_of(const kernel& k, const schedule& s, const device_profile& p
     }
     const double bytes = read * readings(k, s, profile, read) + written;
 
-    kernel typical = k;
-    if (std::vector<index_bounds> assumed; s.has<step::separate_interior>() && k.passes.empty())
-        std::ranges::transform(k.stores, typical.stores.begin(), rewriter(typical, assumed));
-    double instructions = scattered_stores(k, s, profile);
-    for (const double each : instructions_by_value(typical, s, profile))
-        instructions += each;
+    const double instructions = scattered_stores(k, s, profile) + instructions_in_all(k, s, profile);
 
     const rates unit(profile);
     const double units = profile.compute_units * utilisation(k, s, profile);
