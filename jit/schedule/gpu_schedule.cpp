@@ -435,10 +435,12 @@ private:
             facts_.profile.groups_progress && facts_.profile.has_long_atomics &&
             scratch_per_thread() * chain_group <= facts_.profile.local_bytes)
             return s_.add(step::split{std::int64_t{chain_group} * chain_width, true});
-        // Several waves of short parts finish more evenly than one wave of long ones.
+        // Several waves of parts finish more evenly than one, if each part is long enough to repay its merge.
+        constexpr double trips_in_long_part = 32;
+        const double wave = busy_ / threads;
         const double parts =
-            std::min((spares_cache() || (!along_ && !k_.scans.empty()) ? 1 : 4) * busy_ / threads,
-                     trips / (along_ ? 2 : 8));
+            std::min({(spares_cache() || (!along_ && !k_.scans.empty()) ? 1 : 4) * wave,
+                      std::max(wave / 2, trips / trips_in_long_part), trips / (along_ ? 2 : 8)});
         const std::int64_t chunk =
             round_up(static_cast<std::int64_t>(facts_.row_length / std::max(parts, 2.0)),
                      std::max<std::int64_t>(stride, 16));
