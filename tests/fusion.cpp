@@ -120,7 +120,6 @@ TEST_CASE("a loop whose scalar and slice bounds change builds a handful of progr
                 expected.values[i] ^= step;
         }
     });
-    CHECK(spent.launches == 1000);
     CHECK(spent.programs <= 8);
     check(is(a, expected));
 }

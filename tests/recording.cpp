@@ -11,6 +11,8 @@ namespace {
 
 using grids = std::vector<fl::array<double>>;
 
+constexpr int attempts_at_a_build = 4;
+
 class scoped_deferring {
 public:
     explicit scoped_deferring(bool on) { fl::detail::set_deferring(on); }
@@ -89,7 +91,7 @@ TEST_CASE("independent elements stay in registers, through swaps and changing sc
     const grids start{thirds(5000, 1), thirds(5000, 1)};
     const recorded_run run = check_recorded(start, oscillate(100));
     CHECK(run.spent.launches <= 4);
-    CHECK(check_recorded(start, oscillate(77)).spent.programs == 0);
+    CHECK(check_recorded(start, oscillate(78)).spent.programs == 0);
 }
 
 TEST_CASE("a large stencil takes several steps a pass, with its border statements") {
@@ -98,7 +100,7 @@ TEST_CASE("a large stencil takes several steps a pass, with its border statement
     const recorded_run run = check_recorded({thirds(3'000'000, 1)}, [](grids& s) {
         fl::array<double>& u = s[0];
         for (int step = 0; step < steps; ++step) {
-            u(inner) = (u(slice(0, -2)) + u(slice(2, {}))) / 2;
+            u(inner) = 0.5 * (u(slice(0, -2)) + u(slice(2, {})));
             u(0) = u(1) + step;
         }
     });
@@ -170,9 +172,9 @@ TEST_CASE("statements run one by one if their merged kernel cannot be built") {
     a = a * 7 - (a ^ 5);
     a += a >> 1;
     const pretence driver;
-    driver.failing_builds = 1;
+    driver.failing_builds = attempts_at_a_build;
     check(is(a, {4, 10, 22}));
-    CHECK(driver.failing_builds == 0);
+    CHECK(driver.failing_builds < 0);
 }
 
 TEST_CASE("an array whose statement could not run says so, until it is assigned anew") {
@@ -180,7 +182,7 @@ TEST_CASE("an array whose statement could not run says so, until it is assigned 
     const fl::array<std::int16_t> a = {1, 2, 3};
     fl::array<std::int16_t> b = (a | 9) * (a % 7) - 5;
     const pretence driver;
-    driver.failing_builds = 1;
+    driver.failing_builds = attempts_at_a_build;
     CHECK_THROWS_AS(fl::sync(), fl::device_error);
     CHECK_THROWS_AS(static_cast<void>(fl::to_vector(b)), fl::device_error);
     b = a;

@@ -89,24 +89,27 @@ void sequencer::run_loop(const stretch& loop) {
             run_cut(rest.first(loop.period), loop);
         return;
     }
-    while (const std::size_t done = run_in_registers(rest, loop))
-        rest = rest.subspan(done);
+    // Arrays that take turns, as the levels of a leapfrog do, are all written only over several steps.
+    constexpr std::size_t most_turns = 3;
+    for (std::size_t turns = 1; turns <= most_turns && turns * loop.period <= longest_block; ++turns)
+        while (const std::size_t done = run_in_registers(rest, turns * loop.period, loop))
+            rest = rest.subspan(done);
     run_steps(rest, loop);
 }
 
 /// Returns how many statements it has run.
-std::size_t sequencer::run_in_registers(std::span<const live_statement> statements, const stretch& loop) {
+std::size_t sequencer::run_in_registers(std::span<const live_statement> statements, std::size_t period,
+                                        const stretch& loop) {
     // The first step may be unlike the rest, as when it reads an array that it does not overwrite.
-    for (std::size_t first = 0; first <= loop.period && first + 2 * loop.period < statements.size();
-         first += loop.period) {
-        block_.assign(*all_, statements.subspan(first, loop.period));
+    for (std::size_t first = 0; first <= period && first + 2 * period < statements.size(); first += period) {
+        block_.assign(*all_, statements.subspan(first, period));
         const std::optional<rolled_steps> rolled =
             register_loops_.try_emplace(block_.key, block_, plans_)
-                .first->second.take(*all_, statements.subspan(first), loop.period);
+                .first->second.take(*all_, statements.subspan(first), period);
         if (!rolled)
             continue;
         run_cut(statements.first(first), loop);
-        const std::span own = statements.subspan(first, rolled->steps * loop.period);
+        const std::span own = statements.subspan(first, rolled->steps * period);
         if (!(*runner_)({*rolled->as_one,
                          own,
                          rolled->buffers,

@@ -45,7 +45,8 @@ private:
 
     const partition& partition_of(std::span<const live_statement> statements, treatment how);
     void run_loop(const stretch& loop);
-    std::size_t run_in_registers(std::span<const live_statement> statements, const stretch& loop);
+    std::size_t run_in_registers(std::span<const live_statement> statements, std::size_t period,
+                                 const stretch& loop);
     void run_steps(std::span<const live_statement> statements, const stretch& loop);
     std::size_t best_phase(std::span<const live_statement> statements, std::size_t period);
     void run_cut(std::span<const live_statement> statements, const stretch& within);
