@@ -11,8 +11,6 @@ namespace {
 
 using grids = std::vector<fl::array<double>>;
 
-constexpr int attempts_at_a_build = 4;
-
 class scoped_deferring {
 public:
     explicit scoped_deferring(bool on) { fl::detail::set_deferring(on); }
@@ -167,14 +165,19 @@ TEST_CASE("a thread sees what another has recorded, and does not overwrite what 
 }
 
 TEST_CASE("statements run one by one if their merged kernel cannot be built") {
-    const scoped_deferring on(true);
-    fl::array<std::int16_t> a = {1, 2, 3};
-    a = a * 7 - (a ^ 5);
-    a += a >> 1;
+    const auto result = [](bool defers) {
+        const scoped_deferring scope(defers);
+        fl::array<std::int16_t> a = {1, 2, 3};
+        a = a * 7 - (a ^ 5);
+        a += a >> 1;
+        return fl::to_vector(a);
+    };
+    const std::vector<std::int16_t> expected{4, 10, 22};
+    CHECK(result(false) == expected);
     const pretence driver;
-    driver.failing_builds = attempts_at_a_build;
-    check(is(a, {4, 10, 22}));
-    CHECK(driver.failing_builds < 0);
+    driver.failing_builds = 100;
+    CHECK(result(true) == expected);
+    CHECK(driver.failing_builds < 100);
 }
 
 TEST_CASE("an array whose statement could not run says so, until it is assigned anew") {
@@ -182,8 +185,9 @@ TEST_CASE("an array whose statement could not run says so, until it is assigned 
     const fl::array<std::int16_t> a = {1, 2, 3};
     fl::array<std::int16_t> b = (a | 9) * (a % 7) - 5;
     const pretence driver;
-    driver.failing_builds = attempts_at_a_build;
+    driver.failing_builds = 100;
     CHECK_THROWS_AS(fl::sync(), fl::device_error);
+    driver.failing_builds = 0;
     CHECK_THROWS_AS(static_cast<void>(fl::to_vector(b)), fl::device_error);
     b = a;
     check(is(b, {1, 2, 3}));

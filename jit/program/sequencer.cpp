@@ -81,6 +81,12 @@ const partition& sequencer::partition_of(std::span<const live_statement> stateme
     return found->second;
 }
 
+bool sequencer::is_known_whole(std::span<const live_statement> statements) {
+    block_.assign(*all_, statements);
+    block_.key.push_back(static_cast<std::uint64_t>(treatment::whole));
+    return known_.contains(block_.key);
+}
+
 void sequencer::run_loop(const stretch& loop) {
     std::span rest = std::span<const live_statement>(live_).subspan(loop.first, loop.period * loop.steps);
     ending_ = loop.steps > 1 ? "no more steps are considered at once" : "";
@@ -132,8 +138,9 @@ void sequencer::run_steps(std::span<const live_statement> statements, const stre
     const std::size_t phase = count == loop.period ? best_phase(statements, loop.period) : 0;
     run_cut(statements.first(phase), loop);
     for (statements = statements.subspan(phase); !statements.empty();) {
-        // What the last step leaves behind is another matter, so it keeps to itself.
-        if (count > loop.period && count < statements.size() + (loop.goes_on ? 1 : 0))
+        // The last step may leave more behind than the others, which is not worth a plan of its own.
+        if (count > loop.period && count <= statements.size() &&
+            (count < statements.size() || loop.goes_on || is_known_whole(statements)))
             if (const partition& whole = partition_of(statements.first(count), treatment::whole);
                 !whole.empty()) {
                 run_groups(whole, statements, loop);

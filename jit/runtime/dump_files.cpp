@@ -7,6 +7,8 @@
 #include <filesystem>
 #include <fstream>
 
+#include <unistd.h>
+
 namespace fusel::detail {
 
 void write_dump(const std::string& file, const std::function<std::string()>& text) {
@@ -18,6 +20,16 @@ void write_dump(const std::string& file, const std::function<std::string()>& tex
     std::filesystem::create_directories(directory, ignored);
     if (!(std::ofstream(path) << text() << std::flush))
         fail<error>("FUSEL_DUMP: cannot write {}", path.string());
+}
+
+void check_dump_folder() {
+    const std::filesystem::path directory = environment("FUSEL_DUMP");
+    if (directory.empty())
+        return;
+    std::error_code failure;
+    std::filesystem::create_directories(directory, failure);
+    if (failure || ::access(directory.c_str(), W_OK) != 0)
+        fail<error>("FUSEL_DUMP: cannot write in {}", directory.string());
 }
 
 bool shows_origins() {

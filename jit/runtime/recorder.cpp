@@ -21,7 +21,9 @@ bool has_no_other_holder(const std::shared_ptr<storage>& memory) {
 
 } // namespace
 
-recorder::recorder(engine& on) : on_(on), statements_(on.plans()), sequencer_(on.plans()) {}
+recorder::recorder(engine& on) : on_(on), statements_(on.plans()), sequencer_(on.plans()) {
+    check_dump_folder();
+}
 
 form& recorder::form_of(signature& key, const bindings& bound) {
     if (statements_.size() == 0 && statements_.form_count() > most_forms)

@@ -132,6 +132,9 @@ TEST_CASE("FUSEL_DUMP writes each program with the line that forced it") {
 
     const scoped_variable blocked("FUSEL_DUMP", files_in(parent.path / "new folder").at(0));
     CHECK_ERROR(fl::error, fl::eval(-a), "FUSEL_DUMP", "cannot write");
+    fl::array<int> kept = {1, 2};
+    std::thread([&] { CHECK_ERROR(fl::error, kept += 1, "FUSEL_DUMP", "cannot write"); }).join();
+    CHECK(fl::to_vector(kept) == std::vector({1, 2}));
 }
 
 TEST_CASE("child: three launches" * doctest::skip()) {
