@@ -123,7 +123,8 @@ axis_map slicing(const dims& shape, std::span<const any_subscript> subscripts) {
 
 region sliced(const region& source, std::span<const any_subscript> subscripts) {
     region result = source; // g++ would clear a new one with a slow string instruction
-    result.shape = result.strides = {};
+    result.shape = {};
+    result.strides = {};
     window_map map{source.strides, result};
     follow_subscripts(map, source.shape, subscripts);
     return result;
