@@ -195,6 +195,7 @@ std::optional<statement> as_one_statement(const statement_block& block) {
         return std::nullopt;
     statement& merged = found.ways[0];
     std::vector<const node*> roots;
+    roots.reserve(merged.outputs.size());
     for (const statement::output& each : merged.outputs)
         roots.push_back(each.value.get());
     for (const node* n : cone_of(roots, substitutions()))
