@@ -33,6 +33,8 @@ void backlog::start_resident_builds() {
     series[0].assign(out_.waiting().begin(), out_.waiting().end());
     for (const held_task& t : tasks_)
         for (const launch& step : t.what->steps.launches) {
+            if (step.is_tail)
+                continue;
             if (step.staged != nullptr)
                 series.back().push_back(&step);
             if (step.staged == nullptr || series.back().size() == launcher::most_waiting)
