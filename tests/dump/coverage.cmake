@@ -1,4 +1,5 @@
-# Fails if a function or an operator of the public headers is missing from `fusel-dump --functions`.
+# Fails if a function or an operator of the public headers is missing from `fusel-dump --functions` or from
+# the reference, or if no comparison with NumPy names a row of functions.def.
 cmake_minimum_required(VERSION 3.25)
 
 # These move data, adapt other libraries, spell the same operations again or concern the process.
@@ -7,6 +8,8 @@ set(other_headers device eigen fmt formula host mpi npy odeint opencl print runt
 set(other_functions eval expr) # the latter is a deduction guide
 
 execute_process(COMMAND ${TOOL} --functions OUTPUT_VARIABLE listing COMMAND_ERROR_IS_FATAL ANY)
+string(REGEX REPLACE "\n(linalg|random)\\." "\n" listing "${listing}")
+file(READ ${ROOT}/docs/reference.md reference)
 
 file(GLOB headers ${ROOT}/include/fusel/*.hpp ${ROOT}/include/fusel/detail/*.def)
 list(JOIN other_headers "|" pattern)
@@ -47,6 +50,23 @@ foreach(name IN LISTS operations)
     endif()
     string(FIND "\n${listing}" "${line}" at)
     if(at EQUAL -1)
-        message(SEND_ERROR "fusel-dump has no ${name}: add it to tools/dump/functions.cpp")
+        message(SEND_ERROR "fusel-dump has no ${name}: add it to jit/front/functions.def")
+    endif()
+    if(NOT name MATCHES "^operator" AND NOT reference MATCHES "[`:]${name}[`(<]")
+        message(SEND_ERROR "docs/reference.md has no ${name}")
+    endif()
+endforeach()
+
+file(GLOB comparisons ${ROOT}/tests/numpy/test_*.py)
+foreach(file IN LISTS comparisons)
+    file(READ ${file} text)
+    string(APPEND compared "${text}")
+endforeach()
+file(READ ${ROOT}/jit/front/functions.def rows)
+string(REGEX MATCHALL "\nFUSEL_[A-Z]+\\(\"[a-z_0-9.]+" rows "${rows}")
+list(TRANSFORM rows REPLACE ".*[\".]" "")
+foreach(name IN LISTS rows)
+    if(NOT compared MATCHES "[\".]${name}[\"(]")
+        message(SEND_ERROR "no test in tests/numpy compares ${name} with NumPy")
     endif()
 endforeach()

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from operator import attrgetter
 
 import judge
 import numpy as np
@@ -53,7 +54,7 @@ def bound(name, arguments, options, expected):
     def widened(operand):
         return np.asarray(operand).astype(expected.dtype).astype(np.longdouble)
 
-    function = getattr(judge, name)
+    function = attrgetter(name)(judge)
     if ulps := ULPS.get(name):
         truth = function(*map(widened, arguments))
         # Infinity needs no extra precision, and glibc's powl(-inf, -2**63) is wrong.

@@ -1,8 +1,7 @@
 // Fusel's untyped API as a C library, for ctypes. Each function is called by name, and its C++ parameter
 // types say how to read the arguments.
+#include "front/functions.hpp"
 #include "ir/scalars.hpp"
-
-#include <fusel/fusel.hpp>
 
 #include <cstddef>
 #include <cstdint>
@@ -51,7 +50,7 @@ term to_term(const object& held) {
 }
 
 template <class T>
-T read(const argument& given) {
+auto read(const argument& given) {
     if constexpr (std::is_same_v<T, argument>) {
         return given;
     } else if constexpr (std::is_same_v<T, object>) {
@@ -59,14 +58,18 @@ T read(const argument& given) {
     } else if constexpr (std::is_same_v<T, term>) {
         return to_term(read<object>(given));
     } else if constexpr (std::is_same_v<T, scalar>) {
-        return read<term>(given).weak_value();
-    } else if constexpr (std::is_same_v<T, terms>) {
+        return scalar(read<term>(given).weak_value());
+    } else if constexpr (one_of<T, terms, std::span<const term>>) {
         terms list;
         for (const object* held : given.items<object*>())
             list.push_back(to_term(*held));
         return list;
     } else if constexpr (std::is_same_v<T, dims> || std::is_same_v<T, integers>) {
         return T(given.items<std::int64_t>());
+    } else if constexpr (lists_numbers<T>) { // the first says whether it is a list
+        T list(given.items<double>().subspan(1));
+        list.is_list = given.items<double>()[0] != 0;
+        return list;
     } else if constexpr (std::is_same_v<T, double>) {
         return given.items<double>()[0];
     } else if constexpr (std::is_scalar_v<T>) {
@@ -136,9 +139,46 @@ object remapped(const object& a, const axis_map& map) {
     return std::visit([&](const auto& source) { return object(remap(source, map)); }, a);
 }
 
-template <auto MapOf, class... Options>
-object rearranged(const object& a, Options... options) {
-    return remapped(a, MapOf(to_term(a).shape(), options...));
+object transposed(const object& a, const std::optional<dims>& order) {
+    return remapped(a, transposing(to_term(a).shape(), order));
+}
+
+/// A row of functions.def.
+template <class Result, class First, class... Rest>
+function expose_listed(Result (*builder)(First, Rest...)) {
+    if constexpr (!gives_views<Result>)
+        return expose(builder);
+    else
+        return [builder](std::span<const argument> given) {
+            if (given.size() != 1 + sizeof...(Rest))
+                throw std::logic_error("wrong number of arguments");
+            const auto a = read<object>(given[0]);
+            const auto maps = [&]<std::size_t... I>(std::index_sequence<I...>) {
+                return std::vector<axis_map>{
+                    builder(to_term(a).shape(), read<std::remove_cvref_t<Rest>>(given[I + 1])...)};
+            };
+            objects views;
+            for (const axis_map& map : maps(std::index_sequence_for<Rest...>{}))
+                views.push_back(remapped(a, map));
+            return views;
+        };
+}
+
+/// What Python has to make of a number: a term, a double, a number_list or an integer.
+template <class T>
+constexpr char number_kind = one_of<T, term, std::optional<term>>       ? 't'
+                             : one_of<T, double, std::optional<double>> ? 'd'
+                             : lists_numbers<T>                         ? 'l'
+                                                                        : 'i';
+
+template <class Result, class... Parameters>
+std::string description_of(const char* usage, Result (*)(Parameters...)) {
+    return std::string{gives_one<Result> ? '1' : '*', number_kind<std::remove_cvref_t<Parameters>>...} + ' ' +
+           usage + '\n';
+}
+
+std::string name_in(const std::string& usage) {
+    return usage.substr(0, usage.find('('));
 }
 
 /// Six integers make a subscript: its form, then whether there is a start, the start, likewise the stop, and
@@ -178,10 +218,13 @@ std::vector<region> evaluate_all(const terms& values) {
 
 const std::map<std::string, function>& functions() {
     using fusel::index_mode;
-    using maybe_dims = std::optional<dims>;
     using std::int64_t;
     // clang-format off
     static const std::map<std::string, function> table{
+#define FUSEL_LAZY(usage, builder) {name_in(usage), expose_listed(builder)},
+#define FUSEL_WAITING FUSEL_LAZY
+#include "front/functions.def"
+
         {"scalar", expose(weak_scalar)},
         {"upload", expose(+[](dtype type, const dims& shape, argument host) {
              return upload(type, shape, host.data, static_cast<std::size_t>(host.count)); })},
@@ -195,7 +238,6 @@ const std::map<std::string, function>& functions() {
         {"fma", expose(fused)},
         {"clip", expose<term, const term&, const term&, const term&>(clip)},
         {"cast", expose<term, term, dtype>(cast)},
-        {"isclose", expose<term, const term&, const term&, double, double>(isclose)},
         {"real", expose<term, const term&>(real)},
         {"imag", expose<term, const term&>(imag)},
         {"conj", expose<term, const term&>(conj)},
@@ -209,17 +251,12 @@ const std::map<std::string, function>& functions() {
         {"random_normal", expose(random_normal)},
 
         {"subscript", expose(subscripted)},
-        {"transpose", expose(rearranged<transposing, maybe_dims>)},
-        {"flip", expose(rearranged<flipping, maybe_dims>)},
-        {"diagonal", expose(rearranged<diagonal_of, int64_t, int64_t, int64_t>)},
-        {"expand_dims", expose(rearranged<expanding, int64_t>)},
-        {"squeeze", expose(rearranged<squeezing, maybe_dims>)},
+        {"transpose", expose(transposed)},
         {"broadcast_to", expose(+[](const term& a, const dims& shape) {
              return remap(a, broadcasting(a.shape(), shape, "broadcast_to")); })},
         {"reshape", expose(reshape)},
         {"concatenate", expose(+[](const terms& parts, int64_t axis) { return concatenate(parts, axis); })},
         {"stack", expose(+[](const terms& parts, int64_t axis) { return stack(parts, axis); })},
-        {"roll", expose(roll)},
         {"shift", expose(shift)},
         {"pad_constant", expose(padded<term>)},
         {"pad", expose(padded<fusel::pad_mode>)},
@@ -236,17 +273,8 @@ const std::map<std::string, function>& functions() {
              return put_along_axis(a, at, values, {axis}); })},
         {"ravel_multi_index", expose(ravel_multi_index)},
         {"compress", expose(compress)},
-        {"flatnonzero", expose(flatnonzero)},
-        {"nonzero", expose(nonzero)},
-        {"argwhere", expose(argwhere)},
         {"put_mask", expose(put_mask)},
 
-        {"sort", expose(+[](const term& a, int64_t axis) { return sort(a, axis); })},
-        {"argsort", expose(+[](const term& a, int64_t axis) { return argsort(a, axis); })},
-        {"searchsorted", expose(searchsorted)},
-        {"unique", expose(unique)},
-        {"unique_counts", expose(unique_counts)},
-        {"unique_inverse", expose(unique_inverse)},
         {"bincount", expose(bincount)},
         {"histogram_between", expose<term, const term&, const term&, const std::optional<term>&>(histogram)},
         {"histogram", expose(+[](const term& a, int64_t bins, const std::optional<term>& weights,
@@ -257,9 +285,6 @@ const std::map<std::string, function>& functions() {
              return reduce_segments(combine, a, offsets, "segments"); })},
         {"csr_matvec", expose(csr_matvec)},
 
-        {"dot", expose(dot)},
-        {"outer", expose(outer)},
-        {"matmul", expose(matmul)},
         {"einsum", expose(+[](integers text, const terms& operands) {
              return einsum(std::string(text.begin(), text.end()), operands); })},
         {"fourier", expose(fourier)},
@@ -305,6 +330,17 @@ void fusel_call(const char* name, const argument* given, std::size_t count, on_r
 
 void fusel_release(object* held) {
     delete held;
+}
+
+/// A line for each row of functions.def: whether it has one result, the kinds of its parameters, and its
+/// usage.
+const char* fusel_listed() {
+    static const std::string lines = std::string()
+#define FUSEL_LAZY(usage, builder) +description_of(usage, builder)
+#define FUSEL_WAITING FUSEL_LAZY
+#include "front/functions.def"
+        ;
+    return lines.c_str();
 }
 
 /// The rows of ops.def in order, as `name:arity` with a space after each.

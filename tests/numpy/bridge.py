@@ -48,10 +48,12 @@ _OnError = c.CFUNCTYPE(None, c.c_char_p, c.c_char_p)
 _library = c.CDLL(os.environ["FUSEL_BRIDGE"])
 _library.fusel_call.argtypes = [c.c_char_p, c.POINTER(_Argument), c.c_size_t, _OnResult, _OnError]
 _library.fusel_release.argtypes = [c.c_void_p]
-_library.fusel_operations.restype = c.c_char_p
+_library.fusel_operations.restype = _library.fusel_listed.restype = c.c_char_p
 
 # The rows of ops.def, in the order of detail::op.
 ARITY = {row[:-2]: int(row[-1]) for row in _library.fusel_operations().decode().split()}
+# The rows of functions.def, as (kinds, usage).
+LISTED = [line.split(" ", 1) for line in _library.fusel_listed().decode().splitlines()]
 # Those behind the random arrays and `pow`, which take only the operands that they are given there.
 HIDDEN_ROWS = {"philox", "multiply_high", "box_muller", "scalar_power", "general_power"}
 

@@ -5,6 +5,7 @@ A call is a function's name, or a lambda whose first parameter is either module,
 
 import unittest
 import warnings
+from operator import attrgetter
 
 import accuracy
 import bridge
@@ -17,7 +18,7 @@ NUMPY_REFUSALS = (TypeError, ValueError, IndexError, OverflowError, ZeroDivision
 
 def _invoke(module, function, arguments, options):
     if isinstance(function, str):
-        return getattr(module, function)(*arguments, **options)
+        return attrgetter(function)(module)(*arguments, **options)
     return function(module, *arguments, **options)
 
 

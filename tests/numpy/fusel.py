@@ -1,9 +1,11 @@
 """Fusel under NumPy's names and signatures, so that one line of a test runs on both."""
 
+import re
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
-from bridge import ARITY, Handle, call, call_for_list
+from bridge import ARITY, LISTED, Handle, call, call_for_list
 
 # Each list is in the order of its C++ enum.
 REDUCTIONS = [
@@ -61,6 +63,37 @@ def _scatter(name, a, indices, values, axis=None, mode="raise", repeat=False, un
     return call("scatter", how, a, _term(indices), _term(values), axis, mode, repeat, unique)
 
 
+def _define_listed(kinds, usage):
+    """Makes a row of functions.def a function of this module, or of `linalg` or `random` in it."""
+    name, parameters = usage[:-1].split("(", 1)
+    parameters = re.sub(r"(\w+), \.\.\.", r"*\1", parameters).split(", ")
+    words = [re.findall(r"'(\w+)'", each) for each in parameters]
+    names = ", ".join(re.search(r"\w+", each)[0] for each in parameters)
+    defaults = ", ".join(each.split("|")[0] for each in parameters)
+    types = {"f32": np.dtype("f4"), "f64": np.dtype("f8"), "i64": np.dtype("i8")}
+    bind = eval(f"lambda {defaults}: [{names}]", types)
+
+    def convert(value, kind, choices):
+        if choices:
+            return (choices[1:] if choices[0] in choices[1:] else choices).index(value)
+        if value is None or kind == "i":
+            return value
+        if kind == "l":
+            return np.append(float(np.ndim(value)), value)
+        return _term(value) if kind == "t" else float(value)
+
+    def function(*arguments, **options):
+        values = map(convert, bind(*arguments, **options), kinds[1:], words)
+        return (call if kinds[0] == "1" else call_for_list)(name, *values)
+
+    space, _, last = name.rpartition(".")
+    (vars(globals().setdefault(space, SimpleNamespace())) if space else globals())[last] = function
+
+
+for _row in LISTED:
+    _define_listed(*_row)
+
+
 def __getattr__(name):
     families = [
         (ARITY, _elementwise),
@@ -90,10 +123,6 @@ def astype(a, dtype):
     return call("cast", a, dtype)
 
 
-def isclose(a, b, rtol=1e-5, atol=1e-8):
-    return call("isclose", a, _term(b), rtol, atol)
-
-
 def full(shape, value, dtype):
     return call("full", shape, _term(value), dtype)
 
@@ -108,22 +137,6 @@ def linspace(low, high, count, dtype):
 
 def transpose(a, axes=None):
     return call("transpose", a, axes)
-
-
-def flip(a, axis=None):
-    return call("flip", a, axis)
-
-
-def squeeze(a, axis=None):
-    return call("squeeze", a, axis)
-
-
-def diagonal(a, offset=0, axis1=0, axis2=1):
-    return call("diagonal", a, offset, axis1, axis2)
-
-
-def roll(a, by, axis=None):
-    return call("roll", a, by, axis)
 
 
 def shift(a, by, axis, fill):
@@ -151,10 +164,6 @@ def ravel_multi_index(points, shape, mode="raise"):
 
 def einsum(subscripts, *operands):
     return call("einsum", list(subscripts.encode()), operands)
-
-
-def nonzero(a):
-    return call_for_list("nonzero", a)
 
 
 def put_mask(a, mask, values):

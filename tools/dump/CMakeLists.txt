@@ -13,6 +13,7 @@ add_library(fusel-dump-core STATIC
     interpreter.cpp
     language.cpp
     lexer.cpp
+    listed_functions.cpp
     machine.cpp
     measure.cpp
     mistake.cpp

@@ -17,6 +17,7 @@ struct function {
     /// that is followed by `...` takes all further arguments as a list.
     std::string usage;
     std::function<object(const call&)> build;
+    bool waits = false; ///< always runs something at once, and so needs data
 
     [[nodiscard]] std::string name() const { return usage.substr(0, usage.find('(')); }
 };

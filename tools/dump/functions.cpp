@@ -4,6 +4,7 @@
 #include "front/syntax.hpp"
 #include "ir/op_table.hpp"
 #include "ir/scalars.hpp"
+#include "listed_functions.hpp"
 #include "operators.hpp"
 #include "product_functions.hpp"
 #include "sorting_functions.hpp"
@@ -63,24 +64,9 @@ function scatter_function(std::string_view name, update how) {
         }};
 }
 
-/// A function whose result is a view of `a`.
-function view_function(std::string usage, axis_map (*map_of)(const dims& shape, const call&)) {
-    return {std::move(usage), [=](const call& c) {
-                const term a = c.array("a");
-                return remapped(c["a"], a, map_of(a.shape(), c));
-            }};
-}
-
 /// A function whose result is an expression.
 function lazy_function(std::string usage, term (*build)(const call&)) {
     return {std::move(usage), [=](const call& c) { return object{build(c)}; }};
-}
-
-/// The argument `a` of a function that counts it on the device.
-term counted(const call& c) {
-    term a = c.array("a");
-    c.arrays.require_data(c.where);
-    return a;
 }
 
 std::vector<term> parts_of(const call& c) {
@@ -154,7 +140,9 @@ term build_compress(const call& c) {
     const term mask = c.array("mask");
     if (mask.type() != dtype::b8)
         throw mistake(c["mask"].where, "a mask must be bool", "the mask comes second: compress(a, a > 0)");
-    return compress(counted(c), mask);
+    const term a = c.array("a");
+    c.arrays.require_data(c.where);
+    return compress(a, mask);
 }
 
 /// The parameters have the types of their arguments, and a number has their common type.
@@ -195,11 +183,6 @@ object build_shape(const call& c) {
     return {extents};
 }
 
-object build_nonzero(const call& c) {
-    const object coordinates = one_or_list(nonzero(counted(c)));
-    return {objects(coordinates.items().begin(), coordinates.items().end())};
-}
-
 std::vector<function> make_functions() {
     using args = const call&;
     // clang-format off
@@ -216,8 +199,6 @@ std::vector<function> make_functions() {
             return calculate(op::abs, real, real, c.where); }),
         lazy_function("cast(a, dtype)", [](args c) { return cast(c.operand("a"), c["dtype"].type()); }),
         lazy_function("clip(a, low=None, high=None)", build_clip),
-        lazy_function("isclose(a, b, rtol=1e-5, atol=1e-8)", [](args c) {
-            return isclose(c.array("a"), c.operand("b"), c["rtol"].real(), c["atol"].real()); }),
         {"real(a)", build_part<real, real>},
         {"imag(a)", build_part<imag, imag>},
         lazy_function("conj(a)", [](args c) { return conj(c.array("a")); }),
@@ -249,16 +230,9 @@ std::vector<function> make_functions() {
                                    c["dtype"].type()); }),
 
         {"slice(bounds=None, ...)", build_slice},
-        view_function("transpose(a, axis=None, ...)", [](const dims& shape, args c) {
-            return transposing(shape, c["axis"].optional_integers()); }),
-        view_function("flip(a, axis=None)", [](const dims& shape, args c) {
-            return flipping(shape, c["axis"].optional_integers()); }),
-        view_function("diagonal(a, offset=0, axis1=0, axis2=1)", [](const dims& shape, args c) {
-            return diagonal_of(shape, c["offset"].integer(), c["axis1"].integer(), c["axis2"].integer()); }),
-        view_function("expand_dims(a, axis)", [](const dims& shape, args c) {
-            return expanding(shape, c["axis"].integer()); }),
-        view_function("squeeze(a, axis=None)", [](const dims& shape, args c) {
-            return squeezing(shape, c["axis"].optional_integers()); }),
+        {"transpose(a, axis=None, ...)", [](args c) {
+            const term a = c.array("a");
+            return remapped(c["a"], a, transposing(a.shape(), c["axis"].optional_integers())); }},
         lazy_function("broadcast_to(a, shape)", [](args c) {
             const term a = c.array("a");
             return remap(a, broadcasting(a.shape(), c["shape"].integers(), "broadcast_to")); }),
@@ -272,8 +246,6 @@ std::vector<function> make_functions() {
         lazy_function("concatenate(parts, axis=0)", [](args c) {
             return concatenate(parts_of(c), c["axis"].integer()); }),
         lazy_function("stack(parts, axis=0)", [](args c) { return stack(parts_of(c), c["axis"].integer()); }),
-        lazy_function("roll(a, by, axis=None)", [](args c) {
-            return roll(c.array("a"), c["by"].integer(), c["axis"].optional_integer()); }),
         lazy_function("shift(a, by, axis, fill=0)", [](args c) {
             const term a = c.array("a");
             return shift(a, c["by"].integer(), c["axis"].integer(), c.value_for("fill", a.type())); }),
@@ -294,9 +266,6 @@ std::vector<function> make_functions() {
         lazy_function("ravel_multi_index(points, shape, mode=raise)", [](args c) {
             return ravel_multi_index(c.array("points"), c["shape"].integers(), index_options_of(c).mode); }),
         lazy_function("compress(a, mask)", build_compress),
-        lazy_function("flatnonzero(a)", [](args c) { return flatnonzero(counted(c)); }),
-        {"nonzero(a)", build_nonzero},
-        lazy_function("argwhere(a)", [](args c) { return argwhere(counted(c)); }),
 
 #define FUSEL_REDUCTION(name, type, ...) reduction_function(#name, reduction::name, one_of<ddof, __VA_ARGS__>),
 #define FUSEL_RUNNING(name, which) running_function(#name, reduction::which),
@@ -325,6 +294,7 @@ std::vector<function> make_functions() {
 const std::vector<function>& all_functions() {
     static const std::vector<function> functions = [] {
         std::vector<function> all = make_functions();
+        std::ranges::move(listed_functions(), std::back_inserter(all));
         std::ranges::move(product_functions(), std::back_inserter(all));
         std::ranges::move(sorting_functions(), std::back_inserter(all));
         return all;
@@ -333,7 +303,11 @@ const std::vector<function>& all_functions() {
 }
 
 const function* find_function(std::string_view name) {
-    const auto found = std::ranges::find(all_functions(), usual_function_name(name), &function::name);
+    auto found = std::ranges::find(all_functions(), usual_function_name(name), &function::name);
+    if (found == all_functions().end())
+        found = std::ranges::find_if(all_functions(), [last = fmt::format(".{}", name)](const function& f) {
+            return f.name().ends_with(last);
+        });
     return found == all_functions().end() ? nullptr : &*found;
 }
 

@@ -11,7 +11,7 @@ namespace fusel::detail::tool {
 
 const std::vector<function>& all_functions();
 
-/// By any of its names; null if there is none.
+/// By any of its names, of which `solve` is one of `linalg.solve`; null if there is none.
 const function* find_function(std::string_view name);
 std::vector<std::string> function_names();
 

@@ -86,6 +86,9 @@ const std::vector<function>& numpy_functions() {
 } // namespace
 
 const function* callee_of(const syntax& s) {
+    if (s.in_linalg || s.module.ends_with("linalg"))
+        if (const function* own = find_function("linalg." + s.text))
+            return own;
     if (is_numpy_call(s))
         refuse_false_friend(s);
     // norm(a, 1) is a valid call in both, so only C++ may have an axis there.

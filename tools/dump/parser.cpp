@@ -326,8 +326,10 @@ private:
             const std::string module = !sees(".")            ? "fl"
                                        : last.module.empty() ? last.text
                                                              : last.module + '.' + last.text;
+            const bool in_linalg = last.text == "linalg";
             next_ += sees(".") ? 1 : 2;
             last = name();
+            last.in_linalg = in_linalg;
             last.module = module;
         }
         if (last.module.empty())

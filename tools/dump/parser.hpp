@@ -40,7 +40,8 @@ struct syntax {
     bool is_method = false;
     std::string
         module{}; ///< of a name or a call: a path of Python's such as `np.linalg`, or `fl` for any of C++
-    language written_in{}; ///< of the program or the definition that it is part of
+    language written_in{};  ///< of the program or the definition that it is part of
+    bool in_linalg = false; ///< in either language
 };
 
 inline constexpr int most_nested_loops = 8;

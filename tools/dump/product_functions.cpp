@@ -6,10 +6,6 @@
 namespace fusel::detail::tool {
 namespace {
 
-function product_function(const std::string& name, term (*product)(const term&, const term&)) {
-    return {name + "(a, b)", [=](const call& c) { return object{product(c.array("a"), c.array("b"))}; }};
-}
-
 object build_einsum(const call& c) {
     std::vector<term> operands;
     for (const object& operand : c["operands"].items())
@@ -32,10 +28,7 @@ function transform_function(const std::string& name, transform which, bool of_ma
 } // namespace
 
 std::vector<function> product_functions() {
-    std::vector<function> all{product_function("dot", dot),
-                              product_function("outer", outer),
-                              product_function("matmul", matmul),
-                              {"einsum(subscripts, operands, ...)", build_einsum}};
+    std::vector<function> all{{"einsum(subscripts, operands, ...)", build_einsum}};
     for (const bool of_many_axes : {false, true}) {
         all.push_back(transform_function("fft", transform::fft, of_many_axes));
         all.push_back(transform_function("ifft", transform::ifft, of_many_axes));

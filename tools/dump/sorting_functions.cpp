@@ -2,7 +2,6 @@
 
 #include <fusel/histogram.hpp>
 #include <fusel/segments.hpp>
-#include <fusel/sorting.hpp>
 
 namespace fusel::detail::tool {
 namespace {
@@ -51,25 +50,12 @@ function segment_function(const char* name, op combine) {
             }};
 }
 
-object listed(const std::array<term, 2>& pair) {
-    return one_or_list({pair.begin(), pair.end()});
-}
-
 } // namespace
 
 std::vector<function> sorting_functions() {
     using args = const call&;
     // clang-format off
     return {
-        {"sort(a, axis=-1)", [](args c) { return object{sort(c.array("a"), c["axis"].integer())}; }},
-        {"argsort(a, axis=-1)", [](args c) { return object{argsort(c.array("a"), c["axis"].integer())}; }},
-        {"searchsorted(a, values, side=\"left\")", [](args c) {
-            const auto side = static_cast<search_side>(c["side"].choice({"left", "right"}));
-            return object{searchsorted(c.array("a"), c.operand("values"), side)}; }},
-        {"unique(a)", [](args c) { return object{unique(with_data(c))}; }},
-        {"unique_counts(a)", [](args c) { return listed(unique_counts(with_data(c))); }},
-        {"unique_inverse(a)", [](args c) { return listed(unique_inverse(with_data(c))); }},
-
         {"histogram(a, bins=10, range=None, weights=None)", build_histogram},
         {"histogram_bin_edges(a, bins=10, range=None)", [](args c) {
             return object{histogram_bin_edges(c.array("a"), c["bins"].integer(), range_of(c))}; }},
