@@ -12,6 +12,8 @@ foreach(example IN ITEMS options cavity wave)
     endif()
 endforeach()
 
+add_subdirectory(fortran)
+
 if(TARGET fusel::mpi)
     add_executable(wave-mpi wave/mpi_main.cpp)
     target_link_libraries(wave-mpi PRIVATE fusel::mpi fmt::fmt CLI11::CLI11)

@@ -26,6 +26,10 @@ template <class R>
 concept borrowable =
     host_range<R> && (std::is_lvalue_reference_v<R> || std::ranges::enable_borrowed_range<R>);
 
+/// A borrowable range whose elements are not const.
+template <class R>
+concept mutably_borrowable = borrowable<R> && !std::is_const_v<detail::pointee_t<R>>;
+
 namespace detail {
 
 template <host_range R>
@@ -33,6 +37,16 @@ auto borrowed(const R& values, const dims& shape, const std::optional<dims>& str
     using T = std::remove_const_t<pointee_t<R>>;
     return access::make<view<const T>>(
         borrow(dtype_of<T>, shape, strides, std::data(values), std::size(values), caller));
+}
+
+region borrow_writable(dtype type, const dims& shape, const std::optional<dims>& strides, void* data,
+                       std::size_t count);
+
+template <host_range R>
+auto borrowed_mutably(R& values, const dims& shape, const std::optional<dims>& strides) {
+    using T = pointee_t<R>;
+    return access::make<view<T>>(
+        borrow_writable(dtype_of<T>, shape, strides, std::data(values), std::size(values)));
 }
 
 } // namespace detail
@@ -63,6 +77,19 @@ template <borrowable R>
 template <borrowable R>
 [[nodiscard]] auto borrow(R&& values, const dims& shape, const dims& strides) {
     return detail::borrowed(values, shape, strides, "borrow");
+}
+
+/// A view as `borrow` gives, which can be written too. A statement that does so waits until `values` hold its
+/// result.
+template <mutably_borrowable R>
+[[nodiscard]] auto borrow_mutable(R&& values, const dims& shape = -1) {
+    return detail::borrowed_mutably(values, shape, std::nullopt);
+}
+
+/// The same for strided elements, which must not overlap. Gaps keep their values.
+template <mutably_borrowable R>
+[[nodiscard]] auto borrow_mutable(R&& values, const dims& shape, const dims& strides) {
+    return detail::borrowed_mutably(values, shape, strides);
 }
 
 /// Copies strided elements into a new array: `from_host(values, shape, column_major(shape))`.

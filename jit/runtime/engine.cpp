@@ -11,7 +11,6 @@
 #include "runtime/lines.hpp"
 
 #include <algorithm>
-#include <forward_list>
 
 namespace fusel::detail {
 namespace {
@@ -103,28 +102,27 @@ std::shared_ptr<const open_checks::entry> engine::check_indices(const plan& p, c
     return own;
 }
 
-void engine::submit(signature& key, const bindings& bound, std::span<storage* const> written) {
+void engine::submit(signature& key, const bindings& bound, std::span<storage* const> written,
+                    std::span<const region* const> on_host) {
     drain_at_thread_exit();
     if (pending_.record(key, bound, written))
         return;
     key.seal();
-    run_at_once(key, bound, written);
+    run_at_once(key, bound, written, on_host);
     pending_.note_built(key, bound);
 }
 
-void engine::run_at_once(const signature& key, const bindings& bound, std::span<storage* const> written) {
+void engine::run_at_once(const signature& key, const bindings& bound, std::span<storage* const> written,
+                         std::span<const region* const> on_host) {
     for (storage* memory : written)
-        if (!memory->has_memory())
+        if (!memory->has_memory() && memory->borrowed == nullptr)
             memory->allocate(memory->owner);
     const std::shared_ptr<executable> ready = executables_.get(
         key, key.bytes().size(), [&] { return build(*plans_.get(key), heading_of_current_line); });
-    std::forward_list<host_loan> loans;
+    host_loans loans({bound.loads.data(), bound.loads.size()}, on_host);
     small_vector<pooled_buffer*, 16> buffers;
     for (storage* operand : bound.buffers)
-        buffers.push_back(
-            operand->borrowed == nullptr
-                ? &operand->memory
-                : &loans.emplace_front(*operand, std::span(bound.loads.data(), bound.loads.size())).buffer());
+        buffers.push_back(operand->borrowed == nullptr ? &operand->memory : &loans.buffer_of(*operand));
 
     const std::shared_ptr<const open_checks::entry> checking = check_indices(ready->steps, bound, written);
     const std::string origin = timeline::of_process() != nullptr ? lines_of(current_line()) : "";
@@ -137,6 +135,7 @@ void engine::run_at_once(const signature& key, const bindings& bound, std::span<
              origin},
             out);
     out.finish();
+    loans.write_back();
 }
 
 void engine::upload(storage& to, const void* data, std::size_t bytes, std::size_t offset) {

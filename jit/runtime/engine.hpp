@@ -22,8 +22,9 @@ public:
     ~engine();
 
     /// Records the statement, or else enqueues it. Whatever can fail, short of the driver itself, does so
-    /// now, and before anything is written.
-    void submit(signature& key, const bindings& bound, std::span<storage* const> written);
+    /// now, and before anything is written. It waits for `on_host`, the targets in borrowed memory.
+    void submit(signature& key, const bindings& bound, std::span<storage* const> written,
+                std::span<const region* const> on_host);
     /// `heading` gives the first lines of its file under FUSEL_DUMP.
     std::shared_ptr<executable> built(const planned& p, const std::function<std::string()>& heading);
     /// Null unless `built` has made it.
@@ -58,7 +59,8 @@ public:
 
 private:
     std::shared_ptr<executable> build(const planned& p, const std::function<std::string()>& heading);
-    void run_at_once(const signature& key, const bindings& bound, std::span<storage* const> written);
+    void run_at_once(const signature& key, const bindings& bound, std::span<storage* const> written,
+                     std::span<const region* const> on_host);
 
     cl::Device device_;
     cl::Context context_;

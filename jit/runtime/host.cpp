@@ -7,6 +7,7 @@
 #include "runtime/statement.hpp"
 
 #include <fusel/device.hpp>
+#include <fusel/host.hpp>
 #include <fusel/runtime.hpp>
 
 #include <algorithm>
@@ -54,13 +55,32 @@ bool compute_into(const host_elements& out, const term& value) {
         out.within(std::make_shared<storage>(on, buffer, range->count, std::move(claim)), range->first);
     assign(target, value, false);
     exposed_storages::of_process().count_write(out.span);
-    // Only a mapping obliges the driver to bring the host's memory up to date.
-    check(on->queue().unmap(
-              buffer, on->queue().map(buffer, CL_MAP_READ, out.span.first - range->first, out.span.count)),
-          "unmapping memory");
-    check(on->queue().finish(), "running a kernel");
+    bring_up_to_date(out.span, buffer, range->first, *on);
     on->check_indices_behind(*target.memory);
     return true;
+}
+
+region borrowed_region(dtype type, const dims& shape, const std::optional<dims>& strides, const void* data,
+                       std::size_t count, const char* caller, bool writable) {
+    const dims full = strides ? shape : inferred_shape(shape, count, caller);
+    const host_elements in(type, full, strides.value_or(row_major(full)), data, count, writable, caller);
+    const std::int64_t elements = element_count(full);
+    if (elements == 0)
+        return unallocated(type, full);
+    const std::shared_ptr<engine>& on = current_engine();
+    // A write has to wait for the device in any case, so there even a short range gains from having no copy.
+    const std::optional<host_bytes> shareable =
+        writable || in.is_long() ? in.shareable_with(*on) : std::nullopt;
+    // The device rearranges faster than the host, unless most of what it would be sent is gaps.
+    const bool is_packed = !writable && !shareable && in.span.count > 2 * elements * size_of(type);
+    const host_bytes covered = shareable.value_or(in.span);
+    region result = is_packed ? unallocated(type, full)
+                              : in.within(std::make_shared<storage>(covered.count), covered.first);
+    result.memory->owner = on;
+    result.memory->borrowed =
+        std::make_unique<borrowed_elements>(borrowed_elements{in, shareable, is_packed});
+    exposed_storages::of_process().add_borrowed(*result.memory);
+    return result;
 }
 
 } // namespace
@@ -76,23 +96,12 @@ region upload(dtype type, const dims& shape, const void* data, std::size_t count
 
 region borrow(dtype type, const dims& shape, const std::optional<dims>& strides, const void* data,
               std::size_t count, const char* caller) {
-    const dims full = strides ? shape : inferred_shape(shape, count, caller);
-    const host_elements in(type, full, strides.value_or(row_major(full)), data, count, false, caller);
-    const std::int64_t elements = element_count(full);
-    if (elements == 0)
-        return unallocated(type, full);
-    const std::shared_ptr<engine>& on = current_engine();
-    const std::optional<host_bytes> shareable = in.shareable_with(*on);
-    // The device rearranges faster than the host, unless most of what it would be sent is gaps.
-    const bool is_packed = !shareable && in.span.count > 2 * elements * size_of(type);
-    const host_bytes covered = shareable.value_or(in.span);
-    region result = is_packed ? unallocated(type, full)
-                              : in.within(std::make_shared<storage>(covered.count), covered.first);
-    result.memory->owner = on;
-    result.memory->borrowed =
-        std::make_unique<borrowed_elements>(borrowed_elements{in, shareable, is_packed});
-    exposed_storages::of_process().add_borrowed(*result.memory);
-    return result;
+    return borrowed_region(type, shape, strides, data, count, caller, false);
+}
+
+region borrow_writable(dtype type, const dims& shape, const std::optional<dims>& strides, void* data,
+                       std::size_t count) {
+    return borrowed_region(type, shape, strides, data, count, "borrow_mutable", true);
 }
 
 void download(const term& value, void* data, std::size_t count, const char* caller,

@@ -53,8 +53,6 @@ claimed_ranges& claims() {
 
 /// From the lowest byte of `memory` that `loads` read to beyond the highest.
 std::pair<std::int64_t, std::int64_t> bytes_read(const storage& memory, std::span<const node* const> loads) {
-    if (loads.empty())
-        return {0, memory.bytes};
     std::pair<std::int64_t, std::int64_t> read{memory.bytes, 0};
     for (const node* load : loads)
         if (const prim::load& at = *load->as<prim::load>();
@@ -64,6 +62,11 @@ std::pair<std::int64_t, std::int64_t> bytes_read(const storage& memory, std::spa
             read.second = std::max(read.second, (elements.highest() + 1) * size_of(load->type));
         }
     return read;
+}
+
+host_loan* loan_of(const storage& borrowed, std::forward_list<host_loan>& loans) {
+    const auto found = std::ranges::find(loans, &borrowed, &host_loan::lender);
+    return found != loans.end() ? &*found : nullptr;
 }
 
 } // namespace
@@ -98,7 +101,7 @@ void host_elements::unpack(const std::byte* row_major) const {
 // aligned only as its parts are, which no offset in elements can express.
 std::optional<host_bytes> host_elements::shareable_with(const engine& on) const {
     const auto address = reinterpret_cast<std::uintptr_t>(span.first);
-    if (!is_long() || is_gpu(on.handle()) || address % size_of(layout.type) != 0)
+    if (is_gpu(on.handle()) || address % size_of(layout.type) != 0)
         return std::nullopt;
     const auto early =
         static_cast<std::int64_t>(address % (on.handle().getInfo<CL_DEVICE_MEM_BASE_ADDR_ALIGN>() / 8));
@@ -138,12 +141,21 @@ cl::Buffer buffer_over(const host_bytes& claimed, const engine& on, cl_mem_flags
                               static_cast<std::size_t>(claimed.count), static_cast<void*>(claimed.first));
 }
 
-host_loan::host_loan(const storage& borrowed, std::span<const node* const> loads) : on_(*borrowed.owner) {
+// Only a mapping obliges the driver to do so.
+void bring_up_to_date(const host_bytes& written, const cl::Buffer& buffer, const std::byte* first,
+                      engine& on) {
+    check(on.queue().unmap(buffer, on.queue().map(buffer, CL_MAP_READ, written.first - first, written.count)),
+          "unmapping memory");
+    check(on.queue().finish(), "running a kernel");
+}
+
+host_loan::host_loan(const storage& borrowed, std::span<const node* const> loads, cl_mem_flags access)
+    : borrowed_(borrowed), on_(*borrowed.owner) {
     const auto& [elements, shareable, is_packed] = *borrowed.borrowed;
     if (shareable)
         in_place_ = host_claim(*shareable);
     if (in_place_) {
-        buffer_ = pooled_buffer(buffer_over(*shareable, on_, CL_MEM_READ_ONLY));
+        buffer_ = pooled_buffer(buffer_over(*shareable, on_, access));
         return;
     }
     buffer_ = pooled_buffer(on_.pool(), borrowed.bytes);
@@ -161,6 +173,48 @@ host_loan::host_loan(const storage& borrowed, std::span<const node* const> loads
 host_loan::~host_loan() {
     if (in_place_)
         on_.queue().finish();
+}
+
+void host_loan::write_back(const region& written) {
+    const std::byte* const first = borrowed_.borrowed->first();
+    const std::int64_t size = size_of(written.type);
+    const std::int64_t start = footprint_of(written.shape, written.strides, written.offset).lowest() * size;
+    host_elements out(written.type, written.shape, written.strides, first + start,
+                      (borrowed_.bytes - start) / size, false, "assignment");
+    const cl::Buffer& source = buffer_.get().handle;
+    if (in_place_)
+        return bring_up_to_date(out.span, source, first, on_);
+    if (out.span.count == element_count(written.shape) * size)
+        return on_.transfers().download(source, start, out.span.first, out.span.count);
+    // The gaps were never uploaded, or belong to another view.
+    const auto copy = std::make_unique_for_overwrite<std::byte[]>(out.span.count);
+    on_.transfers().download(source, start, copy.get(), out.span.count);
+    out.layout = remap(out.layout, transposing(written.shape, slowest_first(written.strides)));
+    for_each_run(out, [&](std::byte* run, std::int64_t /*position*/, std::size_t bytes) {
+        std::memcpy(run, copy.get() + (run - out.span.first), bytes);
+    });
+}
+
+host_loans::host_loans(std::span<const node* const> loads, std::span<const region* const> targets)
+    : loads_(loads), targets_(targets) {
+    for (const region* target : targets)
+        if (loan_of(*target->memory, written_) == nullptr)
+            written_.emplace_front(*target->memory, loads, CL_MEM_READ_WRITE);
+}
+
+pooled_buffer& host_loans::buffer_of(const storage& borrowed) {
+    host_loan* const target = loan_of(borrowed, written_);
+    return (target != nullptr ? *target : only_read_.emplace_front(borrowed, loads_, CL_MEM_READ_ONLY))
+        .buffer();
+}
+
+// The copies come last, since a driver may renew the gaps too when it maps a buffer.
+void host_loans::write_back() {
+    only_read_.clear();
+    for (const bool in_place : {true, false})
+        for (const region* target : targets_)
+            if (host_loan& loan = *loan_of(*target->memory, written_); loan.is_in_place() == in_place)
+                loan.write_back(*target);
 }
 
 } // namespace fusel::detail

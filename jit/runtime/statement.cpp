@@ -26,13 +26,27 @@ footprint bytes_of(const region& r) {
     return all;
 }
 
+bool is_on_host(const region& r) {
+    return r.memory != nullptr && r.memory->borrowed != nullptr;
+}
+
+footprint addresses_of(const region& on_host) {
+    footprint all = bytes_of(on_host);
+    all.offset += reinterpret_cast<std::intptr_t>(on_host.memory->borrowed->first());
+    return all;
+}
+
 bool share_bytes(const region& a, const region& b) {
+    if (is_on_host(a) && is_on_host(b))
+        return overlap(addresses_of(a), addresses_of(b));
     return a.memory != nullptr && b.memory != nullptr &&
            (a.memory == b.memory || a.memory->is_twin_of(*b.memory)) && overlap(bytes_of(a), bytes_of(b));
 }
 
 std::int64_t replaceable_elements(const region& r) {
-    return r.memory->exposed.load(std::memory_order_relaxed) ? 0 : r.memory->bytes / size_of(r.type);
+    return r.memory->exposed.load(std::memory_order_relaxed) || is_on_host(r)
+               ? 0
+               : r.memory->bytes / size_of(r.type);
 }
 
 term load_of_region(const region& source) {
@@ -130,7 +144,8 @@ public:
                 if (fresh && fresh->memory != nullptr)
                     fresh->memory->owner = on;
             refuse_lost_operands();
-            on->submit(key(), bound(), {written_.data(), written_.size()});
+            on->submit(key(), bound(), {written_.data(), written_.size()},
+                       {on_host_.data(), on_host_.size()});
             for (storage* memory : written_)
                 memory->is_lost = false;
         }
@@ -189,6 +204,8 @@ private:
                         : "the state or the step of a loop has no value on the host, so a body cannot assign "
                           "it to an array or read it; keep it in an expr");
             written_.push_back(target.memory.get());
+            if (is_on_host(target))
+                on_host_.push_back(&target);
             if (!is_complex(target.type))
                 outputs.push_back({value.get(), &target, replaceable_elements(target)});
             else
@@ -254,6 +271,7 @@ private:
     std::span<assignment> statement_;
     small_vector<std::optional<region>, 2> reshaped_;
     small_vector<storage*> written_;
+    small_vector<const region*, 2> on_host_;
     encoded_statement own_;
     encoded_statement* encoded_ = &own_;
 };

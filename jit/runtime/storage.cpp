@@ -29,6 +29,8 @@ void storage::count_write() {
     version.fetch_add(1, std::memory_order_relaxed);
     if (exposed.load(std::memory_order_relaxed))
         exposed_storages::of_process().count_write(memory.get().handle());
+    if (borrowed != nullptr)
+        exposed_storages::of_process().count_write(borrowed->elements.span);
 }
 
 void storage::exchange_elements(storage& other) {

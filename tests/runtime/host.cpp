@@ -2,6 +2,7 @@
 #include "driver.hpp"
 
 #include <algorithm>
+#include <complex>
 #include <numeric>
 #include <span>
 
@@ -32,6 +33,27 @@ template <class R>
 concept can_borrow = requires(R&& r) { fl::borrow(std::forward<R>(r)); };
 static_assert(can_borrow<const std::vector<int>&> && can_borrow<std::span<int>> &&
               !can_borrow<std::vector<int>>);
+
+template <class R>
+concept can_borrow_mutably = requires(R&& r) { fl::borrow_mutable(std::forward<R>(r)); };
+static_assert(can_borrow_mutably<std::vector<int>&> && can_borrow_mutably<const std::span<int>&> &&
+              can_borrow_mutably<std::span<int>> && !can_borrow_mutably<std::span<const int>> &&
+              !can_borrow_mutably<const std::vector<int>&> && !can_borrow_mutably<std::vector<int>>);
+
+/// Runs `test` on the device as it is, and with its memory taken to be apart from the host's. The schedules
+/// are the same, so that the second run builds nothing new.
+void in_place_and_through_copies(const std::function<void()>& test) {
+    const scoped_variable schedule("FUSEL_SCHEDULE", fl::device_info().is_gpu ? "gpu" : "cpu");
+    for (const bool as_gpu : {false, true}) {
+        CAPTURE(as_gpu);
+        pretence driver;
+        if (as_gpu)
+            driver.answer(CL_DEVICE_TYPE, cl_device_type{CL_DEVICE_TYPE_GPU});
+        const fl::device_scope scope(fresh_device());
+        test();
+        CHECK(overlapping_buffers() == 0);
+    }
+}
 
 } // namespace
 
@@ -130,12 +152,84 @@ TEST_CASE("a sort and a part read borrowed memory") {
     CHECK_ERROR(fl::error, fl::opencl::window_of(v), "borrowed", "from_host");
 }
 
+TEST_CASE("a CPU device updates mutably borrowed memory with no copy, at any size") {
+    for (const std::size_t count : {5, 100'000}) {
+        std::vector<int> values = numbers(count + 1);
+        fl::view<int> v = fl::borrow_mutable(std::span(values).last(count));
+        CHECK((cost_of([&] { v -= 1; }).bytes == 0) == !fl::device_info().is_gpu);
+        CHECK((values[0] == 0 && std::ranges::equal(std::span(values).last(count), numbers(count))));
+    }
+}
+
+TEST_CASE("a write to borrowed memory is there on return, and changes only its own elements") {
+    in_place_and_through_copies([] {
+        for (const layout& each : {layout{{20, 30}, {1, 20}}, {{20, 30}, {-3, 70}}}) {
+            std::vector<int> host = numbers(3000);
+            std::vector<int> expected = host;
+            const fl::view<int> v = fl::borrow_mutable(std::span(host).subspan(1), each.shape, each.strides);
+            v(inner, inner) = -7;
+            for_each_index({18, 28}, [&](const dims& i) {
+                expected[1 + each.position({i[0] + 1, i[1] + 1})] = -7;
+            });
+            CHECK((host == expected));
+
+            host[1] = expected[1] = 500;
+            v() *= 2;
+            for_each_index(each.shape, [&](const dims& i) { expected[1 + each.position(i)] *= 2; });
+            CHECK((host == expected));
+        }
+        std::vector<std::complex<float>> z = {{1, 2}, {3, 4}};
+        fl::imag(fl::borrow_mutable(z)) = 9;
+        CHECK((z == std::vector<std::complex<float>>{{1, 9}, {3, 9}}));
+    });
+}
+
+TEST_CASE("a write to borrowed memory follows the recorded statements, and reads before it writes") {
+    in_place_and_through_copies([] {
+        std::vector<int> host = {5, 1, 4, 2};
+        fl::view<int> v = fl::borrow_mutable(host);
+        fl::array<int> pending = v;
+        pending *= 10;
+        v = pending;
+        CHECK((host == std::vector{50, 10, 40, 20}));
+        v() = fl::flip(v);
+        CHECK((host == std::vector{20, 40, 10, 50}));
+        v() = fl::flip(fl::borrow_mutable(host));
+        CHECK((host == std::vector{50, 10, 40, 20}));
+        v = fl::sort(v);
+        CHECK((host == std::vector{10, 20, 40, 50}));
+
+        v = fl::put(v, fl::array<int>{1, 9}, 0);
+        CHECK((host == std::vector{10, 0, 40, 50}));
+        CHECK_ERROR(fl::index_error, fl::sync(), "9");
+    });
+}
+
+TEST_CASE("views of one range go stale together, and are one statement's targets only if they are apart") {
+    in_place_and_through_copies([] {
+        std::vector<int> host = numbers(6);
+        fl::view<int> even = fl::borrow_mutable(host, 3, 2);
+        fl::view<int> odd = fl::borrow_mutable(std::span(host).subspan(1), 3, 2);
+        const auto own = even + 1;
+        const auto other = fl::borrow(host) + 1;
+        fl::tie(even, odd) = fl::bundle(odd, even);
+        CHECK((host == std::vector{1, 0, 3, 2, 5, 4}));
+        CHECK_ERROR(fl::stale_error, fl::eval(own), "written after");
+        CHECK_ERROR(fl::stale_error, fl::eval(other), "written after");
+
+        fl::view<int> tail = fl::borrow_mutable(std::span(host).last(3));
+        CHECK_ERROR(fl::error, fl::tie(even, tail) = fl::bundle(odd, odd), "overlap");
+        CHECK((host == std::vector{1, 0, 3, 2, 5, 4}));
+    });
+}
+
 TEST_CASE("a layout that does not fit its range is refused") {
     std::vector<int> six(6);
     const fl::array<int> m = {{1, 2, 3}, {4, 5, 6}};
     CHECK_ERROR(fl::shape_error, fl::from_host(six, {2, 3}, {4, 1}), "from_host", "spans 7", "has 6");
     CHECK_ERROR(fl::shape_error, fl::borrow(six, 7), "borrow", "(7,)");
     CHECK_ERROR(fl::shape_error, fl::borrow(six, {2, 3}, 1), "borrow", "axes");
+    CHECK_ERROR(fl::shape_error, fl::borrow_mutable(six, {2, 3}, {0, 1}), "borrow_mutable", "overlap");
     CHECK_ERROR(fl::shape_error, fl::to_host(m, six, {0, 1}), "to_host", "overlap");
     CHECK_ERROR(fl::shape_error, fl::to_host(m, six, {1, 3}), "to_host", "spans 8");
     CHECK(fl::from_host(six, {0, 3}, {100, 100}).shape() == dims{0, 3});
