@@ -88,6 +88,7 @@ add_unit_test(errors.unknown_device COMMAND fusel-tests --no-skip "--test-case=u
 
 target_sources(fusel-tests PRIVATE io.cpp)
 target_link_libraries(fusel-tests PRIVATE fmt::fmt)
+set_source_files_properties(io.cpp PROPERTIES COMPILE_DEFINITIONS HAS_LIBZIP=$<BOOL:${FUSEL_HAS_LIBZIP}>)
 add_unit_test(io COMMAND fusel-tests --source-file=*/io.cpp)
 
 find_package(Eigen3 3.4 QUIET NO_MODULE)

@@ -17,7 +17,7 @@ set(table
     "plan       ir front transform kernel loops opencl resident schedule nest calls"
     "program    ir front transform schedule driver plan"
     "runtime    ir front resident driver calls plan program"
-    "io         ir front runtime"
+    "io         ir front calls runtime"
     "mpi        ir driver runtime")
 
 set(folders "")

@@ -36,6 +36,35 @@ TEST_CASE("save takes an expression, and load checks the element type") {
     std::filesystem::remove(path);
 }
 
+#if HAS_LIBZIP
+TEST_CASE("savez takes arrays, views and expressions, and load takes a name") {
+    const std::filesystem::path path = "io test.npz";
+    fl::array<float> a = {{1, 2, 3}, {4, 5, 6}};
+    const auto doubled = fl::transpose(a) * 2;
+    fl::savez_compressed(path, {{"doubled", doubled}, {"a", a}, {"row", a(1)}});
+
+    a = {7};
+    CHECK_ERROR(fl::stale_error, fl::savez(path, {{"a", a}, {"doubled", doubled}}), "eval");
+    CHECK_ERROR(fl::file_error, fl::savez(path, {{std::string("a\0b", 3), a}}), "savez", "null character");
+    CHECK(fl::npz_names(path) == std::vector<std::string>{"doubled", "a", "row"});
+    CHECK(fl::to_vector(fl::load<float>(path, "doubled")) == std::vector<float>{2, 8, 4, 10, 6, 12});
+    CHECK(fl::to_vector(fl::load<float>(path, "row")) == std::vector<float>{4, 5, 6});
+    CHECK_ERROR(fl::file_error, fl::load<int>(path, "a"), "io test.npz", "\"a\"", "float32", "int32");
+    std::filesystem::remove(path);
+}
+#else
+TEST_CASE("without libzip, an archive is refused with the package to install") {
+    const std::filesystem::path path = "io test.npz";
+    const fl::array<float> a = {1, 2};
+    fl::save(path, a);
+    CHECK_ERROR(fl::file_error, fl::savez(path, {{"a", a}}), "savez", "libzip-dev");
+    CHECK_ERROR(fl::file_error, fl::load<float>(path, "a"), "load", "libzip-dev");
+    CHECK_ERROR(fl::file_error, fl::npz_names(path), "npz_names", "libzip-dev");
+    CHECK(fl::load<float>(path).size() == 2);
+    std::filesystem::remove(path);
+}
+#endif
+
 TEST_CASE("arrays, views and expressions print, and << still shifts") {
     fl::array<int> a = {{1, 2}, {3, 40}};
     std::ostringstream out;

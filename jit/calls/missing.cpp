@@ -1,9 +1,21 @@
 // What takes the place of the libraries that the build did not find.
 #include "calls/blas.hpp"
 #include "calls/fourier.hpp"
+#include "calls/zip.hpp"
 #include "ir/shapes.hpp"
 
 namespace fusel::detail {
+
+#ifndef FUSEL_HAS_LIBZIP
+std::unique_ptr<zip_reader> open_zip(const std::filesystem::path&) {
+    fail<file_error>(
+        "Fusel was built without libzip, which .npz files need; install libzip-dev and build it again");
+}
+
+void write_zip(const std::filesystem::path& path, std::span<const zip_member>, bool) {
+    open_zip(path);
+}
+#endif
 
 #ifndef FUSEL_HAS_VKFFT
 std::shared_ptr<fourier_plan> plan_fourier(const fourier_job&, const cl::CommandQueue&) {

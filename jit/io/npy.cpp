@@ -1,6 +1,7 @@
 // Loading and saving the elements of a .npy file.
 #include "io/npy_header.hpp"
 #include "io/npy_range.hpp"
+#include "io/npy_stream.hpp"
 #include "io/replace_file.hpp"
 #include "ir/scalars.hpp"
 #include "ir/shapes.hpp"
@@ -23,23 +24,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Runs `work`, and puts the file's name on whatever is wrong with the file.
-auto naming_file(std::string_view caller, const fs::path& path, const auto& work) {
-    std::string cause;
-    try {
-        return work();
-    } catch (const std::system_error& failure) {
-        cause = failure.code().message();
-    } catch (const file_error& failure) {
-        cause = failure.what();
-    } catch (const shape_error& failure) {
-        cause = failure.what();
-    }
-    fail<file_error>("{}: '{}': {}", caller, path.string(), cause);
-}
-
 /// The header is believed only as far as the file bears it out.
-std::int64_t checked_byte_count(const npy_header& header, std::int64_t available) {
+std::int64_t checked_byte_count(const npy_header& header, std::int64_t available, std::int64_t most) {
     const std::int64_t needed = element_count(header.shape) * size_of(header.type);
     const std::string what = fmt::format("{} of shape {}", name_of(header.type), header.shape);
     if (available < needed)
@@ -49,6 +35,10 @@ std::int64_t checked_byte_count(const npy_header& header, std::int64_t available
         fail<file_error>(
             "it is damaged, or holds several arrays: {} takes {} bytes, but {} follow the header", what,
             needed, available);
+    if (needed > most)
+        fail<file_error>("{} would unpack to {} bytes, and the limit is {}; if you trust the file, give load "
+                         "a larger max_unpacked_bytes",
+                         what, needed, most);
     if (needed > 0 && needed > device_info().memory_bytes)
         fail<file_error>("it is too large: {} takes {} bytes, and the device has {}", what, needed,
                          device_info().memory_bytes);
@@ -74,23 +64,37 @@ void make_native(std::span<unsigned char> bytes, const npy_header& header) {
         }
 }
 
-/// The elements in the order of the file, under strides that give them their meaning.
-region upload_npy(const fs::path& path, std::optional<dtype> wanted) {
+region load_array(const fs::path& path, std::optional<dtype> wanted) {
+    const auto upload_file = [&] {
+        const std::int64_t file_bytes = size_of_file(path);
+        std::ifstream file(path, std::ios::binary);
+        if (!file)
+            throw std::system_error(errno, std::generic_category());
+        return upload_npy(file, file_bytes, wanted);
+    };
+    return as_array(naming_file("load", path, upload_file), wanted);
+}
+
+} // namespace
+
+std::int64_t size_of_file(const fs::path& path) {
     if (fs::is_other(path))
         fail<file_error>("it is not a regular file");
-    const auto file_bytes = static_cast<std::int64_t>(fs::file_size(path));
-    std::ifstream file(path, std::ios::binary);
-    if (!file)
-        throw std::system_error(errno, std::generic_category());
+    return static_cast<std::int64_t>(fs::file_size(path));
+}
 
+region upload_npy(std::istream& file, std::int64_t file_bytes, std::optional<dtype> wanted,
+                  std::int64_t most_bytes) {
     const npy_header header = read_npy_header(file);
     if (wanted && tier(header.type) > tier(*wanted))
         fail<file_error>("it holds {0}, which does not convert to {1} implicitly; load it as {0} and cast it",
                          name_of(header.type), name_of(*wanted));
-    const std::int64_t size = checked_byte_count(header, file_bytes - file.tellg());
+    const std::int64_t size = checked_byte_count(header, file_bytes - file.tellg(), most_bytes);
     const auto bytes = std::make_unique_for_overwrite<unsigned char[]>(size);
     if (!file.read(reinterpret_cast<char*>(bytes.get()), size))
         fail<file_error>("only {} of its {} bytes of elements could be read", file.gcount(), size);
+    if (char beyond = 0; file.read(&beyond, 1)) // at the end, an archive compares its checksum
+        fail<file_error>("it is damaged: it goes on past its stated {} bytes", file_bytes);
     const std::span contents(bytes.get(), static_cast<std::size_t>(size));
     make_native(contents, header);
     require_in_range(contents, header, wanted.value_or(header.type));
@@ -102,8 +106,7 @@ region upload_npy(const fs::path& path, std::optional<dtype> wanted) {
     return header.is_column_major ? remap(elements, transposing(stored, std::nullopt)) : elements;
 }
 
-region load_array(const fs::path& path, std::optional<dtype> wanted) {
-    region stored = naming_file("load", path, [&] { return upload_npy(path, wanted); });
+region as_array(region stored, std::optional<dtype> wanted) {
     const dtype type = wanted.value_or(stored.type);
     if (type != stored.type || !is_contiguous(stored.shape, stored.strides))
         return evaluate(cast(stored, type));
@@ -111,7 +114,13 @@ region load_array(const fs::path& path, std::optional<dtype> wanted) {
     return stored;
 }
 
-} // namespace
+npy_bytes::npy_bytes(const term& value, const char* caller, const std::source_location& where) {
+    const std::string header = npy_header_bytes(value.type(), value.shape());
+    const auto count = static_cast<std::size_t>(element_count(value.shape()));
+    size_ = header.size() + count * size_of(value.type());
+    bytes_ = std::make_unique_for_overwrite<char[]>(size_);
+    download(value, std::ranges::copy(header, bytes_.get()).out, count, caller, where);
+}
 
 region load_npy(const fs::path& path) {
     return load_array(path, std::nullopt);
@@ -122,13 +131,8 @@ region load_npy_as(dtype type, const fs::path& path) {
 }
 
 void save_npy(const fs::path& path, const term& value, const std::source_location& where) {
-    const auto count = static_cast<std::size_t>(element_count(value.shape()));
-    const std::size_t size = count * size_of(value.type());
-    const auto bytes = std::make_unique_for_overwrite<char[]>(size);
-    download(value, bytes.get(), count, "save", where);
-    naming_file("save", path, [&] {
-        replace_file(path, {npy_header_bytes(value.type(), value.shape()), {bytes.get(), size}});
-    });
+    const npy_bytes content(value, "save", where);
+    naming_file("save", path, [&] { replace_file(path, content.all()); });
 }
 
 } // namespace fusel::detail

@@ -184,7 +184,7 @@ void read_signature(std::istream& file) {
     if (start.empty())
         fail<file_error>("it is empty");
     if (start.starts_with("PK\3\4") || start.starts_with("PK\5\6"))
-        fail<file_error>("it is a .npz or other zip archive; unzip it and load the .npy files inside");
+        fail<file_error>("it is a .npz or other zip archive; load one of its arrays by name, or unzip it");
     if (!npy_signature.starts_with(start)) // a part of it is a truncation, which the next read reports
         fail<file_error>("it is not a .npy file: it starts with {}", excerpt(start));
 }

@@ -59,6 +59,12 @@ public:
                 bytes.remove_prefix(or_throw(written));
     }
 
+    /// `write` may rename another file to the draft's name.
+    void fill(const std::function<void(const fs::path&)>& write) {
+        write(path_);
+        close(std::exchange(descriptor_, or_throw(open(path_.c_str(), O_RDONLY | O_NOFOLLOW | O_CLOEXEC))));
+    }
+
     void publish() {
         or_throw(fsync(descriptor_));
         fs::rename(path_, target_);
@@ -72,9 +78,7 @@ private:
     bool is_published_ = false;
 };
 
-} // namespace
-
-void replace_file(const fs::path& path, std::initializer_list<std::string_view> parts) {
+void replace_with_draft(const fs::path& path, const std::function<void(draft_file&)>& write) {
     const bool exists = fs::exists(path); // throws on a loop of links
     struct stat old {};
     if (exists) {
@@ -85,11 +89,20 @@ void replace_file(const fs::path& path, std::initializer_list<std::string_view> 
         or_throw(faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS));
     }
     draft_file draft(behind_links(path), exists ? S_IRUSR | S_IWUSR : DEFFILEMODE);
-    for (const std::string_view part : parts)
-        draft.append(part);
+    write(draft);
     if (exists)
         draft.take_permissions(old);
     draft.publish();
+}
+
+} // namespace
+
+void replace_file(const fs::path& path, std::string_view bytes) {
+    replace_with_draft(path, [&](draft_file& draft) { draft.append(bytes); });
+}
+
+void replace_file(const fs::path& path, const std::function<void(const fs::path&)>& write) {
+    replace_with_draft(path, [&](draft_file& draft) { draft.fill(write); });
 }
 
 } // namespace fusel::detail

@@ -19,7 +19,7 @@ run(git -C fusel add .)
 run(git -C fusel -c user.name=test -c user.email=<> commit --quiet --message=Snapshot)
 
 build_and_run(build -DFUSEL_URL=file://${WORK}/fusel -DBUILD_SHARED_LIBS=ON
-              -DFUSEL_WITH_VKFFT=OFF -DFUSEL_WITH_CLBLAST=OFF)
+              -DFUSEL_WITH_LIBZIP=OFF -DFUSEL_WITH_VKFFT=OFF -DFUSEL_WITH_CLBLAST=OFF)
 run(${CMAKE_COMMAND} --install build --prefix ${WORK}/unasked)
 if(EXISTS ${WORK}/unasked)
     message(FATAL_ERROR "a subproject installed itself without FUSEL_INSTALL")

@@ -31,6 +31,41 @@ const char* fusel_copy_npy(const char* from, const char* to, int type) {
     });
 }
 
+/// A negative `limit` leaves the default, which only the typed function has. The array is then of bytes.
+const char* fusel_extract_npz(const char* from, const char* name, const char* to, std::int64_t limit) {
+    return answer([&] {
+        if (limit < 0)
+            fusel::save(to, fusel::load<std::uint8_t>(from, name));
+        else
+            save_npy(to, load_npz(std::nullopt, from, name, limit));
+        return "";
+    });
+}
+
+/// Each name has a line.
+const char* fusel_list_npz(const char* path) {
+    return answer([&] {
+        std::string lines;
+        for (const std::string& name : fusel::npz_names(path))
+            lines += name + '\n';
+        return lines;
+    });
+}
+
+const char* fusel_pack_npz(const char* to, const char** names, const char** files, int count,
+                           bool compresses) {
+    return answer([&] {
+        std::vector<fusel::named_array> arrays;
+        for (int i = 0; i < count; ++i)
+            arrays.emplace_back(names[i], fusel::array<bool>()).value = load_npy(files[i]);
+        if (compresses)
+            fusel::savez_compressed(to, arrays);
+        else
+            fusel::savez(to, arrays);
+        return "";
+    });
+}
+
 const char* fusel_print_npy(const char* path) {
     return answer([&] { return format_array(load_npy(path)); });
 }
