@@ -123,7 +123,10 @@ void assembler::write_kernels() {
 std::size_t assembler::count_tails(std::span<const generated_kernel> from) const {
     constexpr std::size_t longest_tail = 6 << 10; // a longer one would take registers from the head
     const launch& head = plan_.launches[from[0].launch];
-    if (head.staged != nullptr || !may_have_tails(head.groups, head.group_size, profile_))
+    // A tape needs several short launches in a row, which one of many groups seldom has around it.
+    const bool suits_tape =
+        head.staged != nullptr && std::cmp_less_equal(head.groups, 2 * profile_.compute_units);
+    if (suits_tape || !may_have_tails(head.groups, head.group_size, profile_))
         return 0;
     std::size_t end = 1;
     for (; end < from.size() && from[end].launch == from[0].launch + end; ++end) {
@@ -151,6 +154,7 @@ bool assembler::write_with_tails(std::span<const generated_kernel> parts) {
         plan_.launches[part.launch].kernel = number;
         plan_.launches[part.launch].is_tail = &part != parts.data();
     }
+    plan_.launches[parts[0].launch].staged = nullptr;
     plan_.launches[parts[0].launch].arguments = std::move(joined->arguments);
     return true;
 }

@@ -201,12 +201,12 @@ private:
         }
     }
 
-    [[nodiscard]] double most_parts() const { return facts_.row_length / (profile_.gpu ? 16 : 8) / p_.depth; }
+    [[nodiscard]] double most_parts() const { return facts_.row_length / 8 / p_.depth; }
 
     /// Few results of long sums, as in the Gram matrix of a tall table, are summed in parts.
     void consider_splitting(schedule& s) const {
         const double idle =
-            static_cast<double>(profile_.busy_threads) / (profile_.gpu ? 4 : 1) / (tiles() * group_);
+            static_cast<double>(profile_.busy_threads) / (profile_.gpu ? 2 : 1) / (tiles() * group_);
         const double parts = std::min(idle, most_parts());
         if (facts_.can_split && !p_.operands.in_turn && !suits_blas(k_, p_.operands, profile_) && idle >= 4 &&
             parts >= 2)
