@@ -108,12 +108,12 @@ TEST_CASE("fixed steps converge at their order") {
     CHECK(order_of(odeint::modified_midpoint<state>()) == 2);
 }
 
-TEST_CASE("a stage is one launch beside the system's own, and later steps compile nothing") {
+TEST_CASE("the stages of a step fuse with an elementwise system, and later steps compile nothing") {
     odeint::runge_kutta4_classic<state> stepper;
     state x = initial_state();
     stepper.do_step(decay, x, 0.0, 0.125);
     const cost later = cost_of([&] { stepper.do_step(decay, x, 0.125, 0.25); });
-    CHECK(later.launches == 4 + 4);
+    CHECK(later.launches == 1);
     CHECK(later.programs == 0);
     CHECK(later.bytes == 0);
 }

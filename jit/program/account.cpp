@@ -107,6 +107,9 @@ std::vector<std::string> buffer_names_of(const task& t, const recording& all,
             for (std::size_t i = 0; i < names.size() && labels.name_of; ++i)
                 if (names[i].empty() && t.buffers[i].array == all.arrays_of(all[s.number])[a.buffer])
                     names[i] = labels.name_of(s.number, a.buffer);
+    for (std::size_t i = 0; i < names.size() && labels.name_of; ++i)
+        if (t.buffers[i].array == table_of_scalars)
+            names[i] = "the scalars of the steps";
     return names;
 }
 

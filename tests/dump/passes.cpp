@@ -25,8 +25,8 @@ std::string repeated(const std::string& first, const std::string& step, int time
 
 TEST_CASE("the loop IR shows a vector load, a barrier and a team's memory") {
     check_says(for_nvidia("sum(a * a, 1)", "a=f32[4096,4096]", tool::output_format::loops), tool::success,
-               {"reduce_0 in groups of 256", "allocate shared_0: float32[256] for the group", "for u_0 from",
-                ": float32x4 = load_aligned(in0[", "sum_0 = fma(", "barrier"});
+               {"reduce_0 in groups of 256", "allocate shared_0: float32[8] for the group", "for u_0 from",
+                ": float32x4 = load_aligned(in0[", "sum_0 = fma(", "from_thread(", "barrier"});
 }
 
 TEST_CASE("what nothing reads is dropped from the loop IR") {

@@ -50,9 +50,10 @@ TEST_CASE("a loop is listed once, however many batches it takes") {
     const tool::outcome got = planned("for t in range(1500):\n  v = u[i] + t\n  swap(u, v)", vectors);
     check_says(got, tool::success, {"Loop: 1500 steps of 1 statement\n  1 statement, run 1500 times\n"});
     CHECK(occurrences(got.text, "Loop") == 1);
-    check_says(got, tool::success, {"ends here: more steps cannot share a plan"});
+    check_says(got, tool::success, {"ends here: more steps in one pass would not pay"});
     check_says(planned("for t in range(100): u = u * v + t", vectors), tool::success,
-               {"8 steps in one pass, run 12 times\n", "(u is stored only 1 of 8 times)"});
+               {"100 steps in a loop of the kernel\n", "(u is stored only 1 of 100 times)",
+                "the scalars of the steps"});
     check_says(planned("for k in range(1, 40): a[k] -= k * a[k - 1]", vectors), tool::success,
                {"Loop: 39 steps", "run 39 times\n"});
     check_says(planned("for j in range(6, 0, -2):\n for k in range(j): u = u[i]\n v += 1", vectors),
