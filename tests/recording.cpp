@@ -192,3 +192,44 @@ TEST_CASE("an array whose statement could not run says so, until it is assigned 
     b = a;
     check(is(b, {1, 2, 3}));
 }
+
+TEST_CASE("whichever launch fails, each array is right or says that it is lost") {
+    const scoped_deferring on(true);
+    for (int good = 0; good < 4; ++good) {
+        CAPTURE(good);
+        fl::array<int> small = fl::ones<int>(10), large = fl::ones<int>(1 << 22), other = fl::ones<int>(7);
+        fl::sync();
+        const pretence driver;
+        driver.good_launches = good;
+        small += 1;
+        large += 1;
+        large *= 3;
+        other += 4;
+        bool has_thrown = false;
+        try {
+            fl::sync();
+        } catch (const fl::device_error&) {
+            has_thrown = true;
+        }
+        driver.good_launches = -1;
+        for (const auto& [result, expected] : {std::pair(&small, 2), {&large, 6}, {&other, 5}})
+            try {
+                CHECK(fl::item((*result)(3)) == expected);
+            } catch (const fl::device_error&) {
+                CHECK(has_thrown);
+            }
+    }
+}
+
+TEST_CASE("two threads that hand an array over leave the program of a third pending") {
+    const scoped_deferring on(true);
+    fl::array<int> own = {1, 2}, passed = {3, 4};
+    fl::sync();
+    own += 1;
+    std::thread([&] {
+        passed += 1;
+        std::thread([&] { passed += fl::item(passed(0)); }).join();
+    }).join();
+    check_mentions(fl::dump(), {"1 statement"});
+    check(is(own, {2, 3}), is(passed, {8, 9}));
+}

@@ -48,8 +48,11 @@ void launcher::give_back(pooled_buffer used) {
 void launcher::add(const std::shared_ptr<executable>& ready, const launch& step, const operands& with) {
     if (step.staged == nullptr || !deferring()) {
         finish();
-        return on_.dispatch().enqueue(*ready, step, with);
+        on_.dispatch().enqueue(*ready, step, with);
+        ++count_;
+        return;
     }
+    ++count_;
     if (owners_.empty() || owners_.back() != ready)
         owners_.push_back(ready);
     steps_.push_back(&step);
@@ -155,6 +158,7 @@ void launcher::finish() {
         while (next < steps_.size())
             enqueue_alone(next++);
     } catch (...) { // nothing may run twice
+        has_dropped_ = true;
         forget();
         throw;
     }

@@ -25,6 +25,10 @@ public:
     void finish();
 
     [[nodiscard]] std::span<const launch* const> waiting() const { return {steps_.data(), steps_.size()}; }
+    /// How many launches it has taken.
+    [[nodiscard]] std::size_t count() const { return count_; }
+    /// Whether the driver has refused some that `add` had accepted earlier.
+    [[nodiscard]] bool has_dropped() const { return has_dropped_; }
     [[nodiscard]] engine& on() const { return on_; }
 
 private:
@@ -52,6 +56,8 @@ private:
     /// In the pool, they could be written before the launches that wait have read them.
     small_vector<pooled_buffer> spare_;
     std::int64_t spare_bytes_ = 0;
+    std::size_t count_ = 0;
+    bool has_dropped_ = false;
 };
 
 } // namespace fusel::detail

@@ -148,6 +148,16 @@ void recorder::flush() {
     run(false);
 }
 
+void recorder::flush_if_in_the_way(std::span<storage* const> read, std::span<storage* const> written) {
+    const std::scoped_lock lock(mutex_);
+    if (std::ranges::any_of(read,
+                            [this](const storage* memory) {
+                                return memory->pending_writer.load(std::memory_order_relaxed) == this;
+                            }) ||
+        std::ranges::any_of(written, [this](const storage* memory) { return id_of(*memory).has_value(); }))
+        run(false);
+}
+
 void recorder::reset() {
     const std::scoped_lock lock(mutex_);
     run(false);
@@ -166,7 +176,7 @@ void recorder::run(bool is_cut_short) {
     is_cut_short &= statements_.form_count() <= most_forms;
     reserved_.clear();
     outlives_ = outliving();
-    done_ = 0;
+    done_ = enqueued_ = 0;
     shows_origins_ = shows_origins();
     launcher out(on_);
     try {
@@ -176,10 +186,9 @@ void recorder::run(bool is_cut_short) {
     } catch (...) {
         try {
             out.finish();
-        } catch (const error&) {
-            done_ = 0;
+        } catch (const error&) { // the first failure is the one to tell
         }
-        lose_from(done_);
+        lose_from(out.has_dropped() ? enqueued_ : done_);
         forget_first(statements_.size());
         throw;
     }
@@ -225,6 +234,7 @@ bool recorder::run_task(const task& t, std::shared_ptr<executable> ready, launch
     if (t.what.steps.checks_indices)
         for (const live_statement& s : t.statements)
             fault = checks_[s.number] != nullptr ? &checks_[s.number]->record.get() : fault;
+    const std::size_t earlier_launches = out.count();
     try {
         if (ready == nullptr)
             ready = on_.built(t.what, account);
@@ -249,7 +259,7 @@ bool recorder::run_task(const task& t, std::shared_ptr<executable> ready, launch
                 {{buffers.data(), buffers.size()}, t.scalars, {shifts.data(), shifts.size()}, fault, origin},
                 out);
     } catch (const device_error&) {
-        if (t.is_last_resort)
+        if (t.is_last_resort || out.count() != earlier_launches || out.has_dropped())
             throw;
         return false;
     }
@@ -261,6 +271,8 @@ bool recorder::run_task(const task& t, std::shared_ptr<executable> ready, launch
             out.give_back(std::exchange(arrays_[each.array].memory->memory, std::move(*next++)));
     done_ = t.statements.back().number + 1;
     give_back_dead(t, out);
+    if (out.waiting().empty())
+        enqueued_ = done_;
     return true;
 }
 

@@ -21,6 +21,8 @@ public:
     void note_built(signature& key, const bindings& bound);
 
     void flush();
+    /// Flushes if it writes any of `read`, or uses any of `written`.
+    void flush_if_in_the_way(std::span<storage* const> read, std::span<storage* const> written);
     /// Flushes, and forgets all plans.
     void reset();
     /// What a flush would run.
@@ -67,7 +69,8 @@ private:
 
     // Of the run in progress.
     std::vector<bool> outlives_;
-    std::size_t done_ = 0;
+    std::size_t done_ = 0;     ///< statements whose launches the launcher has
+    std::size_t enqueued_ = 0; ///< and those of which none waits there
     bool shows_origins_ = false;
 };
 

@@ -4,6 +4,7 @@
 #include "runtime/deferring.hpp"
 
 #include <algorithm>
+#include <array>
 
 namespace fusel::detail {
 namespace {
@@ -19,6 +20,14 @@ constinit thread_local thread_cache last_used{};
 
 bool is_known_to_caller(const storage* memory) {
     return memory->borrowed != nullptr || memory->exposed.load(std::memory_order_relaxed);
+}
+
+bool is_pending(const storage* memory) {
+    return memory->pending_writer.load(std::memory_order_acquire) != nullptr;
+}
+
+bool is_held(const storage* memory) {
+    return memory->recorders.load(std::memory_order_acquire) != 0;
 }
 
 } // namespace
@@ -46,25 +55,20 @@ std::vector<std::shared_ptr<recorder>> recorder_set::all() {
 }
 
 bool recorder_set::record(signature& key, const bindings& bound, std::span<storage* const> written) {
+    const std::span read(bound.buffers.data(), bound.buffers.size());
     if (may_defer_.load(std::memory_order_relaxed) && deferring() && !last_used.has_ended &&
         std::ranges::none_of(bound.buffers, is_known_to_caller)) {
         recorder::outcome result = own(true)->record(key, bound, written);
         if (result == recorder::outcome::waits_for_other_threads) {
-            for (const std::shared_ptr<recorder>& each : all())
-                if (each.get() != own(true))
-                    each->flush();
+            flush_others_for(read, written);
             result = own(true)->record(key, bound, written);
         }
         if (result == recorder::outcome::recorded)
             return true;
     }
     flush_own();
-    for (const storage* memory : bound.buffers)
-        if (memory->pending_writer.load(std::memory_order_acquire) != nullptr)
-            flush_all();
-    for (const storage* memory : written)
-        if (memory->recorders.load(std::memory_order_acquire) != 0)
-            flush_all();
+    if (std::ranges::any_of(read, is_pending) || std::ranges::any_of(written, is_held))
+        flush_others_for(read, written);
     return false;
 }
 
@@ -85,10 +89,17 @@ void recorder_set::flush_all() {
         each->flush();
 }
 
-void recorder_set::flush_for(const storage& read) {
+void recorder_set::flush_for(storage& read) {
     flush_own();
-    if (read.pending_writer.load(std::memory_order_acquire) != nullptr)
-        flush_all();
+    if (is_pending(&read))
+        flush_others_for(std::array{&read}, {});
+}
+
+// A thread that has no part in it is left alone, so that its cuts depend on its own program.
+void recorder_set::flush_others_for(std::span<storage* const> read, std::span<storage* const> written) {
+    for (const std::shared_ptr<recorder>& each : all())
+        if (each.get() != own(false))
+            each->flush_if_in_the_way(read, written);
 }
 
 std::string recorder_set::describe_own() {

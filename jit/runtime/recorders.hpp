@@ -22,7 +22,7 @@ public:
     void flush_own();
     void flush_all();
     /// This thread's program, and any other that writes `read`.
-    void flush_for(const storage& read);
+    void flush_for(storage& read);
     std::string describe_own();
 
     void forget_plans();
@@ -34,6 +34,7 @@ public:
 private:
     recorder* own(bool makes_one);
     std::vector<std::shared_ptr<recorder>> all();
+    void flush_others_for(std::span<storage* const> read, std::span<storage* const> written);
 
     engine& on_;
     std::atomic<bool> may_defer_;

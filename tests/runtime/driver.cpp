@@ -165,6 +165,8 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
     static auto* const real = REAL(clEnqueueNDRangeKernel);
     if (pretended != nullptr && group[0] > pretended->kernel_group_size)
         return CL_INVALID_WORK_GROUP_SIZE;
+    if (pretended != nullptr && pretended->good_launches-- == 0)
+        return CL_MEM_OBJECT_ALLOCATION_FAILURE;
     return alone([&] { return real(queue, kernel, axes, offset, all, group, count, waits, done); });
 }
 

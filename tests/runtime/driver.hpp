@@ -34,6 +34,7 @@ struct pretence {
     std::size_t kernel_group_size = SIZE_MAX; ///< that any kernel reports and takes
     bool refuses_binaries = false;
     mutable std::atomic<int> failing_builds = 0; ///< the next ones fail, with an empty log
+    mutable std::atomic<int> good_launches = -1; ///< after so many, one fails
     /// Called on the thread of each build, with its source. The build fails if this returns false.
     std::function<bool(const std::string&)> on_build;
 };
