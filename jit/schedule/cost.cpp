@@ -329,7 +329,9 @@ double instructions_of(const kernel& k, const value_list& roots, variable fast,
 estimate estimate_of(const kernel& k, const schedule& s, const device_profile& profile) {
     double read = 0;
     double written = 0;
+    double largest = 0;
     for (const buffer_traffic& each : traffic_of(k)) {
+        largest = std::max(largest, static_cast<double>(std::max(each.read, each.written)));
         read += static_cast<double>(each.read);
         written += static_cast<double>(each.written);
     }
@@ -339,7 +341,10 @@ estimate estimate_of(const kernel& k, const schedule& s, const device_profile& p
 
     const rates unit(profile);
     const double units = profile.compute_units * utilisation(k, s, profile);
-    const bool cached = 2 * (read + written) <= static_cast<double>(profile.cache_bytes);
+    // The kernels around this one use the cache too, so its own count of arrays says little, and would make
+    // statements seem slower merged than apart.
+    constexpr double arrays_in_use = 6;
+    const bool cached = arrays_in_use * largest <= static_cast<double>(profile.cache_bytes);
     const double launch = launch_time(profile);
     const double rate = (cached ? unit.cached_bytes : unit.bytes) * units;
     const double memory = std::max(bytes / rate, bytes_by_rows(k, s, profile) / unit.cached_bytes / units) +
