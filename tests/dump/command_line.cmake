@@ -5,6 +5,7 @@ file(REMOVE_RECURSE ${WORK})
 file(MAKE_DIRECTORY ${WORK}/no-vendors)
 file(WRITE ${WORK}/input "# doubled\n2 * a\n")
 set(ENV{FUSEL_CACHE_DIR} ${WORK}/cache)
+set(ENV{POCL_KERNEL_CACHE} 0) # or PoCL keeps the programs itself
 
 # Success writes only to the standard output, and failure only to the standard error. Neither is a terminal.
 function(expect code pattern)
