@@ -4,12 +4,16 @@
 #include <fusel/array.hpp>
 #include <fusel/expr.hpp>
 
+#include <optional>
 #include <source_location>
 #include <type_traits>
 #include <utility>
 
 namespace fusel {
 namespace detail {
+
+term reciprocal(const term& a);
+term nan_to_num(const term& a, double nan, std::optional<double> posinf, std::optional<double> neginf);
 
 template <op Op, class A, class B = A>
 inline constexpr op_types types_for = resolve(Op, operand_type_of<A>, operand_type_of<B>);
@@ -121,6 +125,11 @@ FUSEL_DEFINE_2(operator&&, logical_and) FUSEL_DEFINE_2(operator||, logical_or)
 FUSEL_DEFINE_1(arcsin, asin)    FUSEL_DEFINE_1(arccos, acos)    FUSEL_DEFINE_1(arctan, atan)
 FUSEL_DEFINE_1(arcsinh, asinh)  FUSEL_DEFINE_1(arccosh, acosh)  FUSEL_DEFINE_1(arctanh, atanh)
 FUSEL_DEFINE_2(arctan2, atan2)  FUSEL_DEFINE_2(power, pow)
+
+// Those of the array API. As in Python, and unlike std::remainder, a remainder has the sign of the divisor.
+FUSEL_DEFINE_2(divide, true_divide)             FUSEL_DEFINE_2(remainder, mod)
+FUSEL_DEFINE_2(bitwise_left_shift, left_shift)  FUSEL_DEFINE_2(bitwise_right_shift, right_shift)
+FUSEL_DEFINE_1(bitwise_invert, invert)
 // clang-format on
 
 #undef FUSEL_DEFINE_1
@@ -134,11 +143,35 @@ expr<T> cast(const E& e) {
     return detail::typed<T>(detail::cast(detail::handle(e), detail::dtype_of<T>));
 }
 
+/// NumPy's name for `cast`.
+template <element T, array_like E>
+expr<T> astype(const E& e) {
+    return fusel::cast<T>(e);
+}
+
 /// NumPy's `where`. All three broadcast. A bad index in the branch that is not chosen is no error.
 template <operand C, operand A, operand B>
 auto select(const C& condition, const A& a, const B& b) {
     return detail::typed<detail::common_t<A, B>>(
         detail::select(detail::handle(condition), detail::handle(a), detail::handle(b)));
+}
+
+template <operand C, operand A, operand B>
+auto where(const C& condition, const A& a, const B& b) {
+    return fusel::select(condition, a, b);
+}
+
+/// `1 / e`, which truncates integers.
+template <array_like E>
+auto reciprocal(const E& e) {
+    return detail::typed<detail::result_t<detail::op::quotient, E>>(detail::reciprocal(detail::handle(e)));
+}
+
+/// Replaces NaN and the infinities, the latter by default with the ends of the type's finite range.
+template <array_like E>
+expr<value_t<E>> nan_to_num(const E& e, double nan = 0, std::optional<double> posinf = {},
+                            std::optional<double> neginf = {}) {
+    return detail::typed<value_t<E>>(detail::nan_to_num(detail::handle(e), nan, posinf, neginf));
 }
 
 /// `a * b + c`, rounded once. The three are promoted together, and broadcast.
@@ -163,5 +196,14 @@ template <array_like A, operand B>
 expr<bool> isclose(const A& a, const B& b, double rtol = 1e-5, double atol = 1e-8) {
     return detail::typed<bool>(detail::isclose(detail::handle(a), detail::handle(b), rtol, atol));
 }
+
+/// The element type that operands of these element types are promoted to.
+template <element... T>
+using result_type = detail::type_of<detail::joined_type<T...>>;
+
+/// NumPy's safe casting: `To` is what the two are promoted to.
+template <element From, element To>
+inline constexpr bool can_cast =
+    detail::promote(detail::dtype_of<From>, detail::dtype_of<To>) == detail::dtype_of<To>;
 
 } // namespace fusel

@@ -102,6 +102,13 @@ inline constexpr operand_type operand_type_of{dtype_of<value_t<E>>, !array_like<
 template <class E>
 using computed_t = std::conditional_t<std::same_as<value_t<E>, half>, float, value_t<E>>;
 
+template <class... Parts>
+inline constexpr dtype joined_type = [] {
+    dtype type = dtype::b8;
+    ((type = promote(type, dtype_of<value_t<Parts>>)), ...);
+    return type;
+}();
+
 /// Something that converts to a term.
 template <operand E>
 decltype(auto) handle(const E& e) {

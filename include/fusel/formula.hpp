@@ -158,6 +158,11 @@ constexpr auto cast(const F& f) {
     return detail::node_of<detail::cast_node<T>>(f);
 }
 
+template <element T, formula_like F>
+constexpr auto astype(const F& f) {
+    return fusel::cast<T>(f);
+}
+
 // Each name below gains an overload for formulas, whose node calls the ordinary function. A known call skips
 // that, so a function that reads the device or the state of the host, as `compress` does, can have no node.
 
@@ -231,11 +236,14 @@ FUSEL_BINARY(&&, logical_and) FUSEL_BINARY(||, logical_or)
 
 FUSEL_ALIAS(arcsin, asin)     FUSEL_ALIAS(arccos, acos)       FUSEL_ALIAS(arctan, atan)
 FUSEL_ALIAS(arcsinh, asinh)   FUSEL_ALIAS(arccosh, acosh)     FUSEL_ALIAS(arctanh, atanh)
-FUSEL_ALIAS(arctan2, atan2)   FUSEL_ALIAS(power, pow)
+FUSEL_ALIAS(arctan2, atan2)   FUSEL_ALIAS(power, pow)         FUSEL_ALIAS(divide, true_divide)
+FUSEL_ALIAS(remainder, mod)   FUSEL_ALIAS(bitwise_invert, invert)
+FUSEL_ALIAS(bitwise_left_shift, left_shift)                   FUSEL_ALIAS(bitwise_right_shift, right_shift)
 
 FUSEL_FORMULA(select, "o")    FUSEL_FORMULA(fma, "o")         FUSEL_FORMULA(clip, "o")  FUSEL_FORMULA(isclose, "oos")
 FUSEL_FORMULA(real, "o")      FUSEL_FORMULA(imag, "o")        FUSEL_FORMULA(conj, "o")  FUSEL_FORMULA(angle, "o")
-FUSEL_FORMULA(make_complex, "o")
+FUSEL_FORMULA(make_complex, "o")  FUSEL_FORMULA(reciprocal, "o")  FUSEL_FORMULA(nan_to_num, "os")
+FUSEL_ALIAS(where, select)
 FUSEL_FORMULA(dot, "o")       FUSEL_FORMULA(outer, "o")       FUSEL_FORMULA(matmul, "o")
 
 FUSEL_FORMULA(take, "oos")            FUSEL_FORMULA(take_along_axis, "oos")

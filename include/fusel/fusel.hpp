@@ -2,6 +2,7 @@
 #pragma once
 
 #include <fusel/array.hpp>
+#include <fusel/comparing.hpp>
 #include <fusel/complex.hpp>
 #include <fusel/device.hpp>
 #include <fusel/elementwise.hpp>
@@ -15,6 +16,7 @@
 #include <fusel/host.hpp>
 #include <fusel/indexing.hpp>
 #include <fusel/loops.hpp>
+#include <fusel/manipulation.hpp>
 #include <fusel/options.hpp>
 #include <fusel/print.hpp>
 #include <fusel/products.hpp>
@@ -24,7 +26,9 @@
 #include <fusel/runtime.hpp>
 #include <fusel/segments.hpp>
 #include <fusel/shape.hpp>
+#include <fusel/signals.hpp>
 #include <fusel/snippet.hpp>
 #include <fusel/sorting.hpp>
+#include <fusel/statistics.hpp>
 #include <fusel/tie.hpp>
 #include <fusel/view.hpp>

@@ -34,6 +34,23 @@ expr<value_t<E>> ones_like(const E& e) {
     return ones<value_t<E>>(e.shape());
 }
 
+template <array_like E, assignable_to<value_t<E>> V>
+expr<value_t<E>> full_like(const E& e, const V& value) {
+    return full<value_t<E>>(e.shape(), value);
+}
+
+// Elements to overwrite. They are zeros, so that no result depends on what memory held.
+
+template <element T>
+expr<T> empty(const dims& shape) {
+    return zeros<T>(shape);
+}
+
+template <array_like E>
+expr<value_t<E>> empty_like(const E& e) {
+    return fusel::zeros_like(e);
+}
+
 /// Each element is its own index along `axis`: NumPy's `indices(shape)[axis]`.
 template <element T = std::int64_t>
 expr<T> indices(const dims& shape, std::int64_t axis) {

@@ -7,6 +7,8 @@
 #include <fusel/rearrange.hpp>
 
 #include <array>
+#include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -16,6 +18,9 @@ namespace detail {
 term dot(const term& a, const term& b);
 term outer(const term& a, const term& b);
 term matmul(const term& a, const term& b);
+/// With no `axes_b`, `axes` is one count: of the last axes of `a`, and the first of `b`.
+term tensordot(const term& a, const term& b, const dims& axes, const std::optional<dims>& axes_b);
+term vecdot(const term& a, const term& b, std::int64_t axis);
 term einsum(std::string_view subscripts, std::span<const term> operands);
 
 template <class... Operands>
@@ -40,6 +45,26 @@ auto outer(const A& a, const B& b) {
 template <array_like A, array_like B>
 auto matmul(const A& a, const B& b) {
     return detail::typed<detail::product_t<A, B>>(detail::matmul(detail::handle(a), detail::handle(b)));
+}
+
+/// Sums over the last `count` axes of `a` and the first of `b`.
+template <array_like A, array_like B>
+auto tensordot(const A& a, const B& b, std::int64_t count = 2) {
+    return detail::typed<detail::product_t<A, B>>(
+        detail::tensordot(detail::handle(a), detail::handle(b), count, std::nullopt));
+}
+
+/// Sums over these pairs of axes.
+template <array_like A, array_like B>
+auto tensordot(const A& a, const B& b, const dims& axes_a, const dims& axes_b) {
+    return detail::typed<detail::product_t<A, B>>(
+        detail::tensordot(detail::handle(a), detail::handle(b), axes_a, axes_b));
+}
+
+/// The sum of `conj(a) * b` along an axis of each. The other axes broadcast.
+template <array_like A, array_like B>
+auto vecdot(const A& a, const B& b, std::int64_t axis = -1) {
+    return detail::typed<detail::product_t<A, B>>(detail::vecdot(detail::handle(a), detail::handle(b), axis));
 }
 
 /// Einstein summation: `einsum("ij,jk->ik", a, b)`. The operands are contracted in pairs, the cheapest first.

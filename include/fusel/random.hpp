@@ -6,8 +6,26 @@
 
 #include <concepts>
 #include <cstdint>
+#include <optional>
+#include <type_traits>
 
-namespace fusel::random {
+namespace fusel {
+namespace detail {
+
+term random_permutation(const term& among, std::uint64_t seed);
+term random_choice(const term& among, const dims& shape, std::uint64_t seed, bool replace,
+                   const std::optional<term>& p);
+
+/// An array, whose slices along the first axis are drawn, or an integer n, which stands for `arange(n)`.
+template <class E>
+concept drawable = array_like<E> || integer<E>;
+
+template <class E>
+using drawn_t = std::conditional_t<array_like<E>, value_t<E>, std::int64_t>;
+
+} // namespace detail
+
+namespace random {
 
 /// In [0, 1).
 template <std::floating_point T>
@@ -27,4 +45,27 @@ expr<T> integers(const dims& shape, std::uint64_t seed, Low low, High high) {
     return detail::typed<T>(detail::random_integers(shape, seed, low, high, detail::dtype_of<T>));
 }
 
-} // namespace fusel::random
+/// All of `among` in a random order, by a sort.
+template <detail::drawable E>
+expr<detail::drawn_t<E>> permutation(const E& among, std::uint64_t seed) {
+    return detail::typed<detail::drawn_t<E>>(detail::random_permutation(detail::handle(among), seed));
+}
+
+/// A sample of `among`. Without `replace` none is drawn twice, which takes a sort.
+template <detail::drawable E>
+expr<detail::drawn_t<E>> choice(const E& among, const dims& shape, std::uint64_t seed, bool replace = true) {
+    return detail::typed<detail::drawn_t<E>>(
+        detail::random_choice(detail::handle(among), shape, seed, replace, {}));
+}
+
+/// The same, with a probability for each.
+template <detail::drawable E, array_like P>
+    requires real_valued<P>
+expr<detail::drawn_t<E>> choice(const E& among, const dims& shape, std::uint64_t seed, bool replace,
+                                const P& p) {
+    return detail::typed<detail::drawn_t<E>>(
+        detail::random_choice(detail::handle(among), shape, seed, replace, detail::handle(p)));
+}
+
+} // namespace random
+} // namespace fusel

@@ -30,13 +30,6 @@ auto remapped(E&& e, const axis_map& map) {
         return access::make<expr_for_view<E>>(remap(handle(e), map));
 }
 
-template <class... Parts>
-inline constexpr dtype joined_type = [] {
-    dtype type = dtype::b8;
-    ((type = promote(type, dtype_of<value_t<Parts>>)), ...);
-    return type;
-}();
-
 template <class R>
 concept range_of_arrays = array_like<typename R::value_type> && requires(const R& r) { r.begin(); };
 

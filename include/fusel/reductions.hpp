@@ -14,6 +14,9 @@
 namespace fusel {
 namespace detail {
 
+term cumulative_sum(const term& a, optional_axis axis, bool include_initial);
+term cumulative_prod(const term& a, optional_axis axis, bool include_initial);
+
 template <reduction Which, class E>
 using reduced_t = type_of<reduction_type(Which, dtype_of<value_t<E>>)>;
 
@@ -49,5 +52,19 @@ expr<reduced_t<Which, E>> reduced(const E& e, const Options&... options) {
     }
 
 #include <fusel/detail/reductions.def>
+
+// The array API's running totals. They need an axis if there are several, and may start with the empty total.
+
+template <array_like E>
+auto cumulative_sum(const E& e, ::std::optional<::std::int64_t> axis = {}, bool include_initial = false) {
+    return detail::typed<detail::reduced_t<detail::reduction::sum, E>>(
+        detail::cumulative_sum(detail::handle(e), axis, include_initial));
+}
+
+template <array_like E>
+auto cumulative_prod(const E& e, ::std::optional<::std::int64_t> axis = {}, bool include_initial = false) {
+    return detail::typed<detail::reduced_t<detail::reduction::prod, E>>(
+        detail::cumulative_prod(detail::handle(e), axis, include_initial));
+}
 
 } // namespace fusel

@@ -20,9 +20,13 @@ namespace detail {
 term sort(const term& a, std::int64_t axis);
 term argsort(const term& a, std::int64_t axis);
 term searchsorted(const term& sorted, const term& values, search_side side);
+term digitize(const term& a, const term& bins, bool right);
+term isin(const term& a, const term& among);
 term unique(const term& a);
+term unique_values(const term& a);
 std::array<term, 2> unique_counts(const term& a);
 std::array<term, 2> unique_inverse(const term& a);
+std::array<term, 4> unique_all(const term& a);
 
 template <class T>
 std::tuple<expr<T>, expr<std::int64_t>> typed_pair(std::array<term, 2> untyped) {
@@ -77,7 +81,21 @@ expr<std::int64_t> searchsorted(const E& sorted, const V& values, search_side si
         detail::searchsorted(detail::handle(sorted), detail::handle(values), side));
 }
 
-// The shapes of the next three depend on the data, so the call sorts, counts and waits.
+/// The bin of each element, where bin `i` lies between edges `i - 1` and `i`. The edges rise or fall
+/// throughout. A bin holds its lesser edge, or with `right` its greater.
+template <array_like E, array_like B>
+    requires real_valued<E> && real_valued<B>
+expr<std::int64_t> digitize(const E& e, const B& edges, bool right = false) {
+    return detail::typed<std::int64_t>(detail::digitize(detail::handle(e), detail::handle(edges), right));
+}
+
+/// Whether each element equals any of `among`, which may be a braced list.
+template <array_like E, operand A = array<value_t<E>>>
+expr<bool> isin(const E& e, const A& among) {
+    return detail::typed<bool>(detail::isin(detail::handle(e), detail::handle(among)));
+}
+
+// The shapes of the next five depend on the data, so the call sorts, counts and waits.
 
 /// The distinct elements, in ascending order. All NaNs count as one.
 template <array_like E>
@@ -103,6 +121,26 @@ template <array_like E>
 unique_inverse(const E& e, const std::source_location& where = std::source_location::current()) {
     const detail::line_scope line(where);
     return detail::typed_pair<value_t<E>>(detail::unique_inverse(detail::handle(e)));
+}
+
+/// The distinct elements. Every NaN is distinct.
+template <array_like E>
+    requires real_valued<E>
+expr<value_t<E>> unique_values(const E& e,
+                               const std::source_location& where = std::source_location::current()) {
+    const detail::line_scope line(where);
+    return detail::typed<value_t<E>>(detail::unique_values(detail::handle(e)));
+}
+
+/// The same, with the flat index of the first of each, the inverse and the counts.
+template <array_like E>
+    requires real_valued<E>
+[[nodiscard]] std::tuple<expr<value_t<E>>, expr<std::int64_t>, expr<std::int64_t>, expr<std::int64_t>>
+unique_all(const E& e, const std::source_location& where = std::source_location::current()) {
+    const detail::line_scope line(where);
+    auto all = detail::unique_all(detail::handle(e));
+    return std::tuple_cat(detail::typed_pair<value_t<E>>({all[0], all[1]}),
+                          detail::typed_pair<std::int64_t>({all[2], all[3]}));
 }
 
 } // namespace fusel

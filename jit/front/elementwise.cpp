@@ -4,8 +4,11 @@
 #include "ir/parts.hpp"
 #include "ir/scalars.hpp"
 
+#include <fusel/elementwise.hpp>
+
 #include <algorithm>
 #include <array>
+#include <limits>
 #include <vector>
 
 namespace fusel::detail {
@@ -230,6 +233,22 @@ term isclose(const term& a, const term& b, double rtol, double atol) {
     const term y = cast(b, type);
     const term near = apply(op::abs, y) * rtol + atol >= apply(op::abs, x - y);
     return (near & apply(op::isfinite, y)) | (x == y);
+}
+
+term reciprocal(const term& a) {
+    return make_constant(true) / a;
+}
+
+term nan_to_num(const term& a, double nan, std::optional<double> posinf, std::optional<double> neginf) {
+    if (is_complex(a.type()))
+        return for_both_parts([&](part which) { return nan_to_num(part_of(a, which), nan, posinf, neginf); });
+    if (!is_floating(a.type()))
+        return a;
+    const double most = a.type() == dtype::f16   ? 65504
+                        : a.type() == dtype::f32 ? std::numeric_limits<float>::max()
+                                                 : std::numeric_limits<double>::max();
+    const term end = select(a < 0, cast(neginf.value_or(-most), a.type()), posinf.value_or(most));
+    return select(apply(op::isfinite, a), a, select(apply(op::isnan, a), nan, end));
 }
 
 term call_snippet(op snippet, std::span<const term> arguments) {

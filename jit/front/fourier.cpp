@@ -89,6 +89,34 @@ private:
     double points_ = 1;
 };
 
+/// The transform in the other direction, with the scaling of this one.
+term transformed_back(transform which, const term& a, optional_axis n, std::int64_t axis, fft_norm norm,
+                      const char* caller) {
+    fourier_transform work(which, a, caller);
+    work.add_axis(axis, n, true);
+    return work.result(norm == fft_norm::ortho      ? norm
+                       : norm == fft_norm::backward ? fft_norm::forward
+                                                    : fft_norm::backward);
+}
+
+term frequencies(std::int64_t n, double d, dtype type, bool of_half, const char* caller) {
+    if (n < 1)
+        fail<shape_error>("{}: the length must be at least 1, not {}", caller, n);
+    if (d == 0 || !is_floating(type))
+        fail<error>("{}: needs a spacing that is not zero, and a floating type", caller);
+    const term i = index_along(of_half ? n / 2 + 1 : n, 0, index_type(n));
+    return cast(of_half ? i : select(i < n - n / 2, i, i - n), type) * (1 / (static_cast<double>(n) * d));
+}
+
+term rolled_by_half(term a, const std::optional<dims>& axes, int direction, const char* caller) {
+    const unsigned chosen =
+        checked_axes(axes && axes->empty() ? std::nullopt : axes, a.shape().size(), caller);
+    for (std::int64_t axis = 0; axis < std::ssize(a.shape()); ++axis)
+        if ((chosen >> axis & 1) != 0)
+            a = roll(a, direction * (a.shape()[axis] / 2), axis);
+    return a;
+}
+
 } // namespace
 
 term fourier(transform which, const term& a, std::optional<std::int64_t> n, std::int64_t axis,
@@ -117,6 +145,30 @@ term fourier_n(transform which, const term& a, const dims& lengths, const dims& 
         work.add_axis(chosen[i], length, i + 1 == chosen.size());
     }
     return work.result(norm);
+}
+
+term hfft(const term& a, optional_axis n, std::int64_t axis, fft_norm norm) {
+    return transformed_back(transform::irfft, conj(a), n, axis, norm, "hfft");
+}
+
+term ihfft(const term& a, optional_axis n, std::int64_t axis, fft_norm norm) {
+    return conj(transformed_back(transform::rfft, a, n, axis, norm, "ihfft"));
+}
+
+term fftfreq(std::int64_t n, double d, dtype type) {
+    return frequencies(n, d, type, false, "fftfreq");
+}
+
+term rfftfreq(std::int64_t n, double d, dtype type) {
+    return frequencies(n, d, type, true, "rfftfreq");
+}
+
+term fftshift(const term& a, const std::optional<dims>& axes) {
+    return rolled_by_half(a, axes, 1, "fftshift");
+}
+
+term ifftshift(const term& a, const std::optional<dims>& axes) {
+    return rolled_by_half(a, axes, -1, "ifftshift");
 }
 
 } // namespace fusel::detail

@@ -1,4 +1,6 @@
 // Selection by a mask: a scan gives each chosen element its position, and a scatter puts it there.
+#include "front/masks.hpp"
+
 #include "front/syntax.hpp"
 
 #include <array>
@@ -14,38 +16,45 @@ struct packing {
     std::int64_t count;
 };
 
-/// Counts the mask on the device and waits. The count of each chunk is kept, so the mask is read only once
-/// more.
-packing pack(const term& mask) {
-    const std::int64_t size = element_count(mask.shape());
-    const dtype type = index_type(size);
-    if (size == 0)
-        return {full(0, false, type), 0};
-    const term chosen = reshape(cast(mask, dtype::b8), size);
-    const std::array ones{cast(chosen, type)};
-    prim::accumulate summing{.chunk = size > packing_chunk ? packing_chunk : 0,
-                             .builtin = op::add,
-                             .axes = 1,
-                             .reproducible = true};
-    const std::vector<term> counts = make_accumulation(summing, {ones, {}, {}, {}, {}});
+prim::accumulate summing_in_chunks(std::int64_t size) {
+    return {.chunk = size > packing_chunk ? packing_chunk : 0,
+            .builtin = op::add,
+            .axes = 1,
+            .reproducible = true};
+}
 
-    const prim::accumulate totalling{
-        .builtin = op::add, .axes = 1, .is = prim::accumulate::form::inclusive_scan};
-    const term ends =
-        evaluate(summing.chunk == 0 ? counts[0] : make_accumulation(totalling, {counts, {}, {}, {}, {}})[0]);
-    scalar count = 0;
-    download(slice_along(ends, 0, -1, ends.shape()[0]), &count.bits, 1, "compress");
-
+/// The place among the `chosen` of each of the first `room`. `ends` is the running count after each chunk.
+term places_of(const term& chosen, const term& ends, std::int64_t room, dtype type) {
+    prim::accumulate summing = summing_in_chunks(chosen.shape()[0]);
     summing.is = prim::accumulate::form::exclusive_scan;
-    const dtype position = index_type(static_cast<std::int64_t>(count.bits));
-    const std::array steps{cast(chosen, position)};
-    const std::array carry{cast(shift(ends, 1, 0, 0), position)};
+    const std::array steps{cast(chosen, type)};
+    const std::array carry{cast(shift(ends, 1, 0, 0), type)};
     const term before =
         make_accumulation(summing, {steps, {}, {}, {}, std::span(carry).first(summing.chunk != 0)})[0];
     // The bound keeps the writes in range even if a driver were to round the mask differently the second
     // time.
-    return {select(chosen & (before < count.bits), before, literal_of(-1, position)),
-            static_cast<std::int64_t>(count.bits)};
+    return select(chosen & (before < room), before, literal_of(-1, type));
+}
+
+term running_count(const term& counts) {
+    const prim::accumulate totalling{
+        .builtin = op::add, .axes = 1, .is = prim::accumulate::form::inclusive_scan};
+    return evaluate(counts.shape()[0] == 1 ? counts
+                                           : make_accumulation(totalling, {{&counts, 1}, {}, {}, {}, {}})[0]);
+}
+
+/// Counts the mask on the device and waits. The count of each chunk is kept, so the mask is read only once
+/// more.
+packing pack(const term& mask) {
+    const std::int64_t size = element_count(mask.shape());
+    if (size == 0)
+        return {full(0, false, index_type(size)), 0};
+    const term chosen = reshape(cast(mask, dtype::b8), size);
+    const term ends = running_count(counts_in_chunks(chosen));
+    scalar total = 0;
+    download(slice_along(ends, 0, -1, ends.shape()[0]), &total.bits, 1, "compress");
+    const auto count = static_cast<std::int64_t>(total.bits);
+    return {places_of(chosen, ends, count, index_type(count)), count};
 }
 
 term packed(const term& values, const packing& where) {
@@ -80,6 +89,16 @@ term compress(const term& a, const term& mask) {
     if (rows.size() == 1)
         return packed(a, pack(mask));
     return take(reshape(a, rows), flatnonzero(mask), {.axis = 0, .mode = index_mode::clip});
+}
+
+term counts_in_chunks(const term& mask) {
+    const std::array ones{cast(mask, index_type(mask.shape()[0]))};
+    return make_accumulation(summing_in_chunks(mask.shape()[0]), {ones, {}, {}, {}, {}})[0];
+}
+
+term compress_into(const term& base, const term& a, const term& mask, const term& counts) {
+    return make_node(prim::scatter{prim::scatter::flat, update::replace, true, true}, a.type(), base.shape(),
+                     {base, places_of(mask, running_count(counts), base.shape()[0], counts.type()), a});
 }
 
 term flatnonzero(const term& a) {

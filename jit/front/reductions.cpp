@@ -4,6 +4,8 @@
 #include "ir/conditions.hpp"
 #include "ir/scalars.hpp"
 
+#include <fusel/reductions.hpp>
+
 #include <array>
 #include <limits>
 
@@ -154,6 +156,18 @@ term reduce_keeping(reduction which, term&& a, const reducer& over, double ddof)
     return {};
 }
 
+term running_total(reduction which, const term& a, optional_axis axis, bool include_initial,
+                   const char* caller) {
+    const term lines = a.shape().empty() ? reshape(a, 1) : a;
+    const std::size_t rank = lines.shape().size();
+    if (!axis && rank > 1)
+        fail<shape_error>("{}: needs an axis, since shape {} has several", caller, a.shape());
+    const std::size_t along = checked_axis(axis.value_or(0), rank, caller);
+    std::vector<pad_width> widths(rank, {0, 0});
+    widths[along].before = include_initial ? 1 : 0;
+    return pad(accumulate(which, lines, along), widths, which == reduction::prod);
+}
+
 } // namespace
 
 term reduce(reduction which, term a, const reduce_options& options) {
@@ -180,6 +194,14 @@ term accumulate(reduction which, const term& a, optional_axis axis) {
                                .axes = prepare_scan({&element, 1}, axis, adds ? "cumsum" : "cumprod"),
                                .is = prim::accumulate::form::inclusive_scan};
     return element_count(element.shape()) == 0 ? element : make_builtin(how, element.shape(), term(element));
+}
+
+term cumulative_sum(const term& a, optional_axis axis, bool include_initial) {
+    return running_total(reduction::sum, a, axis, include_initial, "cumulative_sum");
+}
+
+term cumulative_prod(const term& a, optional_axis axis, bool include_initial) {
+    return running_total(reduction::prod, a, axis, include_initial, "cumulative_prod");
 }
 
 } // namespace fusel::detail

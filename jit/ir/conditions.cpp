@@ -32,6 +32,14 @@ void throw_if_condition(std::int64_t extent, std::int64_t index) {
     using enum condition;
     const std::uint64_t culprit = static_cast<std::uint64_t>(index) - static_cast<std::uint64_t>(extent);
     switch (extent) {
+    case extent_of(quantile_in_range):
+        fail<index_error>("element {} of q is not between 0 and 1, or 100 for a percentile", culprit);
+    case extent_of(weights_that_add_up):
+        fail<index_error>("average: the weights of result {} add up to zero", culprit);
+    case extent_of(probabilities):
+        fail<index_error>("choice: the probabilities must not be negative, must add up to 1, and must allow "
+                          "enough distinct items");
+    case extent_of(monotonic_edges): fail<index_error>("digitize: the edges both rise and fall");
     case extent_of(rising_edges):
         fail<index_error>("histogram: edge {} is NaN, or less than the one before it", culprit);
     case extent_of(rising_offsets):

@@ -9,6 +9,10 @@
 namespace fusel::detail {
 
 enum class condition : std::uint8_t {
+    quantile_in_range,
+    weights_that_add_up,
+    probabilities,
+    monotonic_edges,
     rising_edges,
     rising_offsets,
     number_for_nanargmin,

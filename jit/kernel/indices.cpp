@@ -102,6 +102,12 @@ affine as_index(kernel& k, value_id position, std::int64_t limit) {
         return {};
     if (k.values[position].code == opcode::index)
         return k.values[position].at;
+    // A place in a sliding window is the sum of two indices.
+    const auto is_index = [&](value_id id) { return k.values[id].code == opcode::index; };
+    if (const value& sum = k.values[position]; sum.code == opcode::elementwise &&
+                                               static_cast<op>(sum.immediate) == op::add &&
+                                               std::ranges::all_of(sum.operands, is_index))
+        return affine(k.values[sum.operands[0]].at).add(k.values[sum.operands[1]].at);
     return affine::of(k.intern({.code = opcode::position, .operands = {position}, .limit = limit}));
 }
 

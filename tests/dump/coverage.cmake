@@ -26,7 +26,7 @@ foreach(header IN LISTS headers)
     # A function at namespace scope, whose type may have a line to itself, or a row of a macro that makes one.
     string(REGEX MATCHALL "\n([a-z][^\n(]* )?[a-z_0-9]+\\(" declared "${text}")
     list(TRANSFORM declared REPLACE ".*[ \n]([a-z_0-9]+)\\($" "\\1")
-    string(REGEX MATCHALL "FUSEL_(FUNCTION|REDUCTION|RUNNING|TRANSFORM|DEFINE_[12])\\([^,)]+" generated "${text}")
+    string(REGEX MATCHALL "FUSEL_(FUNCTION|REDUCTION|RUNNING|TRANSFORM|HERMITIAN|MEDIAN|QUANTILE|DEFINE_[12])\\([^,)]+" generated "${text}")
     list(TRANSFORM generated REPLACE ".*\\(" "")
     list(APPEND operations ${declared} ${generated})
 endforeach()

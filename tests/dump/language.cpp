@@ -43,6 +43,8 @@ TEST_CASE("text gives the cache keys of the same statement in C++") {
     CHECK_AS_WRITTEN(squeeze(expand_dims(flip(transpose(a, {1, 0}), 1), 0)) + diagonal(a, 1));
     CHECK_AS_WRITTEN(ravel(reshape(broadcast_to(b, {4, 6}), {-1, 8})));
     CHECK_AS_WRITTEN(stack(bundle(concatenate(bundle(b, i)), concatenate(bundle(i, b))), 1));
+    CHECK_AS_WRITTEN(quantile(sliding_window_view(a, 3, 1), 0.3, -1, quantile_method::lower, keepdims));
+    CHECK_AS_WRITTEN(correlate(b, trapezoid(a, 0.5, 1), convolve_mode::same) + random::permutation(6, 1));
     CHECK_AS_WRITTEN(diff(roll(a, 2, 1) + shift(a, -1, 0, 9), 2, 0));
     CHECK_AS_WRITTEN(pad(a, {{1, 1}, {2, 0}}, -1.5) + pad(a, 1, pad_mode::reflect));
     CHECK_AS_WRITTEN(take(a, i, index_mode::wrap, 1) + take_along_axis(a, j, 0, index_mode::clip) +

@@ -50,7 +50,7 @@ term to_term(const object& held) {
 }
 
 template <class T>
-auto read(const argument& given) {
+std::conditional_t<std::is_same_v<T, std::span<const term>>, terms, T> read(const argument& given) {
     if constexpr (std::is_same_v<T, argument>) {
         return given;
     } else if constexpr (std::is_same_v<T, object>) {
@@ -58,7 +58,7 @@ auto read(const argument& given) {
     } else if constexpr (std::is_same_v<T, term>) {
         return to_term(read<object>(given));
     } else if constexpr (std::is_same_v<T, scalar>) {
-        return scalar(read<term>(given).weak_value());
+        return read<term>(given).weak_value();
     } else if constexpr (one_of<T, terms, std::span<const term>>) {
         terms list;
         for (const object* held : given.items<object*>())
@@ -66,10 +66,9 @@ auto read(const argument& given) {
         return list;
     } else if constexpr (std::is_same_v<T, dims> || std::is_same_v<T, integers>) {
         return T(given.items<std::int64_t>());
-    } else if constexpr (lists_numbers<T>) { // the first says whether it is a list
-        T list(given.items<double>().subspan(1));
-        list.is_list = given.items<double>()[0] != 0;
-        return list;
+    } else if constexpr (std::is_same_v<T, number_list>) { // the first says whether it is a list
+        const integers all = given.items<std::int64_t>();
+        return all[0] != 0 ? T(all.subspan(1)) : T(all[1]);
     } else if constexpr (std::is_same_v<T, double>) {
         return given.items<double>()[0];
     } else if constexpr (std::is_scalar_v<T>) {
@@ -168,7 +167,7 @@ function expose_listed(Result (*builder)(First, Rest...)) {
 template <class T>
 constexpr char number_kind = one_of<T, term, std::optional<term>>       ? 't'
                              : one_of<T, double, std::optional<double>> ? 'd'
-                             : lists_numbers<T>                         ? 'l'
+                             : std::is_same_v<T, number_list>           ? 'l'
                                                                         : 'i';
 
 template <class Result, class... Parameters>
@@ -275,6 +274,8 @@ const std::map<std::string, function>& functions() {
         {"compress", expose(compress)},
         {"put_mask", expose(put_mask)},
 
+        {"selected", expose(+[](order_statistic which, const term& a, const term& q) {
+             return quantile_of(which, a, q, {}); })},
         {"bincount", expose(bincount)},
         {"histogram_between", expose<term, const term&, const term&, const std::optional<term>&>(histogram)},
         {"histogram", expose(+[](const term& a, int64_t bins, const std::optional<term>& weights,
@@ -335,11 +336,13 @@ void fusel_release(object* held) {
 /// A line for each row of functions.def: whether it has one result, the kinds of its parameters, and its
 /// usage.
 const char* fusel_listed() {
-    static const std::string lines = std::string()
-#define FUSEL_LAZY(usage, builder) +description_of(usage, builder)
+    static const std::string lines = [] {
+        std::string all;
+#define FUSEL_LAZY(usage, builder) all += description_of(usage, builder);
 #define FUSEL_WAITING FUSEL_LAZY
 #include "front/functions.def"
-        ;
+        return all;
+    }();
     return lines.c_str();
 }
 

@@ -3,6 +3,7 @@
 A call is a function's name, or a lambda whose first parameter is either module, and then its arguments.
 """
 
+import os
 import unittest
 import warnings
 from operator import attrgetter
@@ -45,6 +46,8 @@ class Differential(unittest.TestCase):
     def to_fusel(self, value):
         if isinstance(value, list):
             return [self.to_fusel(each) for each in value]
+        if isinstance(value, dict):
+            return {name: self.to_fusel(each) for name, each in value.items()}
         if not isinstance(value, np.ndarray):
             return value
         if id(value) not in self._uploads:
@@ -54,14 +57,14 @@ class Differential(unittest.TestCase):
     def build(self, function, *arguments, **options):
         """Checks the type and shape, or that both sides refuse. Gives both results unless they do."""
         with self.subTest(_label(function, arguments, options)):
-            operands = self.to_fusel(list(arguments))
+            operands, named = self.to_fusel(list(arguments)), self.to_fusel(options)
             try:
                 expected = np.asarray(_invoke(judge, function, arguments, options))
             except NUMPY_REFUSALS as refusal:
                 with self.assertRaises(bridge.Refusal, msg=f"NumPy says {refusal!r}"):
-                    _invoke(fusel, function, operands, options)
+                    _invoke(fusel, function, operands, named)
                 return None
-            result = _invoke(fusel, function, operands, options)
+            result = _invoke(fusel, function, operands, named)
             self.assertEqual((result.dtype, result.shape), (expected.dtype, expected.shape))
             return result, expected
         return None
@@ -75,12 +78,31 @@ class Differential(unittest.TestCase):
                 bound = accuracy.Bound(expected)
             self._queue.append((result, bound, _label(function, arguments, options), arguments))
 
+    def compare_near(self, ulps, function, *arguments, **options):
+        """The same within `ulps` of the greatest finite result, for formulas whose terms may cancel."""
+        if built := self.build(function, *arguments, **options):
+            result, expected = built
+            scale = np.max(np.abs(expected), initial=0, where=np.isfinite(expected))
+            for part in ("real", "imag") if expected.dtype.kind == "c" else (None,):
+                got, truth = (getattr(fusel, part)(result), getattr(expected, part)) if part else built
+                bound = accuracy.Bound(truth, ulps, scale, signed_zero=False)
+                self._queue.append((got, bound, _label(function, arguments, options), arguments))
+
+    def sweep(self, function, *arguments, **options):
+        """`build`, for one of many cases. FUSEL_ALL_VALUES=1 compares their values too."""
+        if os.environ.get("FUSEL_ALL_VALUES"):
+            self.compare_near(64, function, *arguments, **options)
+            if len(self._queue) > 20:
+                self.run_queue()
+        else:
+            self.build(function, *arguments, **options)
+
     def refuse(self, error, function, *arguments, **options):
         """The judge raises, and Fusel throws `error` at once. Only a bad index may wait for a read."""
         with self.subTest(_label(function, arguments, options)):
             self.assertRaises(NUMPY_REFUSALS, _invoke, judge, function, arguments, options)
             with self.assertRaises(error):
-                result = _invoke(fusel, function, self.to_fusel(list(arguments)), options)
+                result = _invoke(fusel, function, self.to_fusel(list(arguments)), self.to_fusel(options))
                 if error is bridge.BadIndex:
                     bridge.download(result)
 

@@ -79,7 +79,7 @@ def _define_listed(kinds, usage):
         if value is None or kind == "i":
             return value
         if kind == "l":
-            return np.append(float(np.ndim(value)), value)
+            return [1, *value] if np.ndim(value) else [0, value]
         return _term(value) if kind == "t" else float(value)
 
     def function(*arguments, **options):

@@ -208,3 +208,41 @@ def put_mask(a, mask, values):
 def norm(a, axis=None, keepdims=False):
     """Euclidean over any axes, where `linalg.norm` takes two at most."""
     return np.linalg.vector_norm(a, axis=axis, keepdims=keepdims)
+
+
+def vecdot(a, b, axis=-1):
+    return np.vecdot(a, b, axis=axis)
+
+
+def tensordot(a, b, axes=2, axes_b=None):
+    return np.tensordot(a, b, axes if axes_b is None else (axes, axes_b))
+
+
+def reciprocal(a):
+    """An integer 0 gives 0, as in any quotient."""
+    return np.reciprocal(a) if a.dtype.kind in "fc" else quotient(np.ones(a.shape, bool), a)
+
+
+def _quantile(function, a, q, axis=None, keepdims=False, method="linear"):
+    """The type is that of `mean` whatever `q` and `method` are, and no elements give NaN."""
+    like = np.mean(a, axis, keepdims=keepdims)
+    if a.size == 0 or np.size(q) == 0:
+        return np.full(np.shape(q) + like.shape, np.nan, like.dtype)
+    each = [function(a.astype(float), x, axis, keepdims=keepdims, method=method) for x in np.ravel(q)]
+    return np.reshape(each, np.shape(q) + like.shape).astype(like.dtype)
+
+
+quantile = partial(_quantile, np.quantile)
+nanquantile = partial(_quantile, np.nanquantile)
+percentile = partial(_quantile, np.percentile)
+nanpercentile = partial(_quantile, np.nanpercentile)
+
+
+def gradient(f, spacing=1, axis=None, edge_order=1):
+    """Those along several axes are stacked."""
+    return np.asarray(np.gradient(f, spacing, axis=axis, edge_order=edge_order))
+
+
+# Those that NumPy keeps in other modules.
+sliding_window_view = np.lib.stride_tricks.sliding_window_view
+fftfreq, rfftfreq, fftshift, ifftshift = np.fft.fftfreq, np.fft.rfftfreq, np.fft.fftshift, np.fft.ifftshift

@@ -7,6 +7,7 @@ import os
 import unittest
 
 import bridge
+import fusel
 import numpy as np
 
 # Each list is in the order of its C++ enum.
@@ -45,6 +46,16 @@ class Transforms(unittest.TestCase):
         self.compare("rfft", "f4", (3, 9), 12, norm="forward")
         self.compare("ifft", "c8", (3, 15), 12)
         self.compare("irfft", "c8", (3, 7))
+
+    def test_hermitian_signals(self):
+        for name, a in [("hfft", signal("c8", (3, 7))), ("ihfft", signal("f4", (3, 12)))]:
+            for norm in NORMS:
+                with self.subTest(f"{name}, {norm}"):
+                    got = bridge.download(getattr(fusel, name)(bridge.upload(a), norm=norm))
+                    truth = getattr(np.fft, name)(a, norm=norm)
+                    self.assertEqual((got.dtype, got.shape), (truth.dtype, truth.shape))
+                    allowed = np.finfo(got.dtype).eps * (2 + np.log2(got.size))
+                    self.assertLessEqual(np.linalg.norm(got - truth), allowed * np.linalg.norm(truth))
 
     def test_a_prime_length_across_memory(self):
         self.compare("irfft", "c16", (10, 2), 19, 0)

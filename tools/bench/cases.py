@@ -144,6 +144,8 @@ VENDOR = {
     "sort_f32": Case("{}", (300,), (2**22,), (2**26,), lambda draw, n: (draw(n, dtype=np.float32),)),
     "sort_rows_f32": Case("{}²", (20,), (2048,), (8192,), lambda draw, n: (draw(n, n, dtype=np.float32),)),
     "argsort_f32": Case("{}", (300,), (2**22,), (2**26,), lambda draw, n: (draw(n, dtype=np.float32),)),
+    # PyTorch gives the lower of two middle values, so the smallest size is odd.
+    "median_f32": Case("{}", (301,), (2**22,), (2**26,), lambda draw, n: (draw(n, dtype=np.float32),)),
     "fft_rows_c64": Case("{}²", (16,), (2048,), (8192,),
                          lambda draw, n: (draw.wave(n, n, dtype=np.float32),)),
     "fft_1d_c64": Case("{}", (64,), (2**22,), (2**26,), lambda draw, n: (draw.wave(n, dtype=np.float32),)),

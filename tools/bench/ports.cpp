@@ -13,6 +13,7 @@
 #include <fusel/fft.hpp>
 #include <fusel/npy.hpp>
 #include <fusel/sorting.hpp>
+#include <fusel/statistics.hpp>
 
 #include <complex>
 #include <exception>
@@ -119,6 +120,7 @@ const port& find_port(const std::string& name) {
         {"sort_f32", from_files(+[](const floats& a) { return fl::sort(a); })},
         {"sort_rows_f32", from_files(+[](const floats& a) { return fl::sort(a); })},
         {"argsort_f32", from_files(+[](const floats& a) { return fl::argsort(a); })},
+        {"median_f32", from_files(+[](const floats& a) { return fl::eval(fl::median(a)); })},
         {"fft_rows_c64", from_files(+[](const complexes<float>& a) { return fl::fft(a); })},
         {"fft_1d_c64", from_files(whole_fft<float>)},
         {"fft_2d_c64", from_files(whole_fft<float>)},

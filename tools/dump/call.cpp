@@ -22,8 +22,10 @@ void name_bare_option(argument& given, const std::vector<std::string>& names) {
         given.value.is = term(true);
     } else if (given.value.named_type() && has("dtype")) {
         given.keyword = "dtype";
-    } else if (has("mode")) {
-        given.keyword = "mode";
+    } else {
+        for (const char* chosen_by_word : {"mode", "method", "indexing"})
+            if (has(chosen_by_word))
+                given.keyword = chosen_by_word;
     }
 }
 
@@ -31,8 +33,10 @@ void name_bare_option(argument& given, const std::vector<std::string>& names) {
 
 const std::vector<std::string>& option_words() {
     static const std::vector<std::string> words{
-        "keepdims", "repeat_values", "unique_indices", "raise",     "wrap",     "clip",  "constant",
-        "edge",     "reflect",       "inclusive",      "exclusive", "backward", "ortho", "forward"};
+        "keepdims", "repeat_values", "unique_indices", "raise",    "wrap",  "clip",    "constant", "edge",
+        "reflect",  "inclusive",     "exclusive",      "backward", "ortho", "forward", "linear",   "lower",
+        "higher",   "midpoint",      "nearest",        "full",     "same",  "valid",   "xy",       "ij",
+        "left",     "right"};
     return words;
 }
 

@@ -55,15 +55,11 @@ struct listed_arguments {
             for (const object& item : given.items())
                 list.push_back(c.arrays.array(item));
             return list;
-        } else if constexpr (lists_numbers<T>) {
-            T list(std::vector<typename T::value_type>{});
-            list.is_list = !given.is_number();
+        } else if constexpr (std::same_as<T, number_list>) {
+            std::vector<std::int64_t> list;
             for (const object& item : given.items())
-                if constexpr (std::same_as<T, number_list<double>>)
-                    list.values.push_back(item.real());
-                else
-                    list.values.push_back(item.integer());
-            return list;
+                list.push_back(item.integer());
+            return given.is_number() ? T(list[0]) : T(list);
         } else if constexpr (std::same_as<T, dims>) {
             return given.integers();
         } else if constexpr (std::same_as<T, double>) {

@@ -31,6 +31,10 @@ void refuse_false_friend(const syntax& s) {
         refuse("has the coordinates along the first axis", "write ravel_multi_index(points.T, shape)");
     if (s.text == "diagonal" && s.module.ends_with("linalg"))
         refuse("in linalg takes the last two axes", "write np.diagonal(a, 0, -2, -1)");
+    const auto is_positional = [](const syntax& part) { return part.is != syntax::form::keyword; };
+    if ((s.text == "gradient" || s.text == "trapezoid" || s.text == "cov") &&
+        std::ranges::count_if(s.parts, is_positional) > 2)
+        refuse("has another third parameter", "name the arguments after the second");
     if (s.text == "put" || s.text == "put_along_axis" || (s.text == "sort" && s.is_method))
         refuse("changes its array, and gives None",
                fmt::format("write a = {}(a{})", s.text, s.text == "sort" ? "" : ", ..."));

@@ -16,7 +16,9 @@ constexpr spelling other_function_names[]{
     {"radians", "deg2rad"},  {"degrees", "rad2deg"},    {"bitwise_not", "invert"},  {"where", "select"},
     {"amin", "min"},         {"amax", "max"},           {"astype", "cast"},         {"clamp", "clip"},
     {"T", "transpose"},      {"flatten", "ravel"},      {"concat", "concatenate"},  {"permute_dims", "transpose"},
-    {"ndim", "rank"},        {"tie", "bundle"},         {"asarray", "array"},       {"conjugate", "conj"}};
+    {"ndim", "rank"},        {"tie", "bundle"},         {"asarray", "array"},       {"conjugate", "conj"},
+    {"empty", "zeros"},      {"empty_like", "zeros_like"},                          {"bitwise_invert", "invert"},
+    {"bitwise_left_shift", "left_shift"},               {"bitwise_right_shift", "right_shift"}};
 
 constexpr spelling other_parameter_names[]{
     {"axes", "axis"},  {"dim", "axis"},            {"keepdim", "keepdims"}, {"correction", "ddof"},
@@ -25,7 +27,8 @@ constexpr spelling other_parameter_names[]{
 
 constexpr std::string_view qualifiers[]{
     "np", "numpy", "jnp", "cp", "math", "linalg", "random", "fl", "fusel", "std",
-    "fft", "fft_norm", "index_mode", "lazy", "pad_mode", "scan_mode"};
+    "fft", "fft_norm", "index_mode", "lazy", "pad_mode", "scan_mode",
+    "convolve_mode", "mesh_indexing", "quantile_method", "search_side", "lib", "stride_tricks"};
 
 constexpr std::string_view choice_advice = "write a choice as select(condition, a, b)";
 constexpr std::string_view forcing_advice = "fusel-dump shows one statement; pass an earlier result as an input";
@@ -37,7 +40,6 @@ constexpr spelling advice[]{
     {"relu", "write maximum(a, 0)"},
     {"sigmoid", "write 1 / (1 + exp(-a))"},
     {"ln", "the natural logarithm is log"},
-    {"average", "did you mean 'mean'?"},
     {"bincount", "write scatter_add(zeros(bins, i32), a, 1)"},
     {"vstack", "write concatenate([a, b], 0)"},
     {"hstack", "write concatenate([a, b], -1)"},

@@ -2,27 +2,25 @@
 
 #include <fusel/shape.hpp>
 
-#include <concepts>
+#include <cstdint>
 #include <initializer_list>
-#include <type_traits>
 #include <vector>
 
 namespace fusel::detail {
 
-/// One number, or a list of them, which may mean something else even if it has just one.
-template <class T>
+/// One integer, or a list of them, which may mean something else even if it has just one.
 struct number_list {
-    using value_type = T;
-
-    template <class U>
-        requires std::is_arithmetic_v<U> && (std::floating_point<T> || integer<U>)
-    number_list(U one) : values{static_cast<T>(one)}, is_list(false) {}
-    number_list(std::initializer_list<T> list) : values(list) {}
+    template <integer I>
+    number_list(I one) : values{to_int64(one)}, is_list(false) {}
+    number_list(std::initializer_list<std::int64_t> list) : values(list) {}
     template <class Range>
-        requires std::convertible_to<typename Range::value_type, T> && requires(const Range& r) { r.begin(); }
-    number_list(const Range& list) : values(list.begin(), list.end()) {}
+        requires integer<typename Range::value_type> && requires(const Range& r) { r.begin(); }
+    number_list(const Range& list) {
+        for (const auto each : list)
+            values.push_back(to_int64(each));
+    }
 
-    std::vector<T> values;
+    std::vector<std::int64_t> values;
     bool is_list = true;
 };
 

@@ -282,6 +282,7 @@ def vendor(d: Dialect) -> dict[str, Form]:
         "sort_f32": d.sort,
         "sort_rows_f32": d.sort,
         "argsort_f32": d.argsort,
+        "median_f32": d.xp.median,
         "fft_rows_c64": d.xp.fft.fft,
         "fft_1d_c64": d.xp.fft.fftn,
         "fft_2d_c64": d.xp.fft.fftn,

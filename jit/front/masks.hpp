@@ -1,0 +1,16 @@
+// The two steps of `compress`, for those who know how much room it needs. Both take vectors that are not
+// empty.
+#pragma once
+
+#include <fusel/detail/term.hpp>
+
+namespace fusel::detail {
+
+/// How many elements are true, in each of the chunks that one work-group packs.
+term counts_in_chunks(const term& mask);
+
+/// `base`, with as much of `compress(a, mask)` as fits at its start. `counts` are those of the mask's chunks.
+/// It enqueues their running total, but does not wait.
+term compress_into(const term& base, const term& a, const term& mask, const term& counts);
+
+} // namespace fusel::detail
