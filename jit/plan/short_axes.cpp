@@ -29,6 +29,16 @@ bool belong_together(const survey& facts, variable v) {
            std::ranges::any_of(facts.main_accesses, [v](const memory_access& a) { return a.runs_along(v); });
 }
 
+/// Whether the kernel stays small with the `spelled` variables spelled out, or at most doubles.
+bool has_room_for(const kernel& k, variable_set spelled) {
+    constexpr double most_values = 1200;
+    const std::vector<value_id> all = k.cone(k.roots());
+    double values = 0;
+    for (const value_id id : all)
+        values += k.points(k.values[id].depends & spelled);
+    return values <= std::max(most_values, 2 * static_cast<double>(all.size()));
+}
+
 } // namespace
 
 bool is_short_reduction(const node& accumulation, const device_profile& profile) {
@@ -48,7 +58,6 @@ bool is_short_reduction(const node& accumulation, const device_profile& profile)
 }
 
 unsigned short_axes(const kernel& k, const dims& domain, const device_profile& profile) {
-    constexpr std::int64_t most_values = 1200;
     if (k.outer.empty() || std::ranges::none_of(domain, [](std::int64_t extent) {
             return extent > 1 && extent <= short_extent;
         }))
@@ -58,6 +67,7 @@ unsigned short_axes(const kernel& k, const dims& domain, const device_profile& p
         return 0;
     std::int64_t copies = 1;
     unsigned axes = 0;
+    variable_set spelled = 0;
     auto v =
         static_cast<variable>(domain.size() - std::ranges::count(domain, 1)); // they are numbered in order
     for (std::size_t axis = domain.size(); axis-- > 0;) {
@@ -67,8 +77,9 @@ unsigned short_axes(const kernel& k, const dims& domain, const device_profile& p
         const std::int64_t more = copies * domain[axis];
         if (domain[axis] <= short_extent && k.extent(v) == domain[axis] &&
             std::ranges::count(k.outer, v) != 0 && v != k.part && more <= small_extent &&
-            more * std::ssize(k.cone(k.roots())) <= most_values && belong_together(facts, v)) {
+            has_room_for(k, spelled | bit(v)) && belong_together(facts, v)) {
             copies = more;
+            spelled |= bit(v);
             axes |= 1U << axis;
         }
     }

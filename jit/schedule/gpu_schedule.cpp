@@ -371,6 +371,13 @@ private:
         const bool are_few_pairs = pairs && facts_.large && facts_.work < 16 * busy_;
         const bool runs = std::ranges::any_of(facts_.streams, [&](const auto& a) { return a.runs_along(v); });
         const bool wide = v != no_variable && k_.extent(v) >= warp;
+        // A fold waits for each of its steps, so a few rows are best spread over all the compute units.
+        const double rows_of_unit = facts_.rows / facts_.profile.compute_units;
+        if (facts_.large && facts_.sequential && !pairs && k_.scatter == scatter_method::none &&
+            2 * rows_of_unit <= s_.group) {
+            s_.group = std::min(s_.group, std::max(warp, power_of_two_over(rows_of_unit, s_.group)));
+            return;
+        }
         if (wide && (pairs || runs) && !are_few_pairs && !facts_.is_ragged(v))
             lanes_ = choose_.checked(v, pairs ? 4 : choose_.vector, true);
         if (facts_.sequential || k_.is_ordered() || !k_.scans.empty())
