@@ -2,7 +2,7 @@ add_library(fusel)
 add_library(fusel::fusel ALIAS fusel)
 
 # Each stage is one translation unit, which builds three times as fast and inlines across its files.
-foreach(stage plan nest schedule runtime program front kernel driver resident opencl loops transform ir io)
+foreach(stage plan nest schedule runtime program front kernel driver resident opencl loops transform ir io linalg)
     file(GLOB sources CONFIGURE_DEPENDS ${stage}/*.cpp)
     target_sources(fusel PRIVATE ${sources})
     set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${stage})
@@ -18,7 +18,7 @@ target_include_directories(fusel
     PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
     PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(fusel SYSTEM PRIVATE ${OPENCL_CLHPP_INCLUDE_DIR})
-target_link_libraries(fusel PUBLIC Boost::headers PRIVATE fmt::fmt OpenCL::OpenCL Threads::Threads)
+target_link_libraries(fusel PUBLIC Boost::headers PRIVATE fmt::fmt OpenCL::OpenCL Threads::Threads ${CMAKE_DL_LIBS})
 add_subdirectory(calls)
 set_target_properties(fusel PROPERTIES
     POSITION_INDEPENDENT_CODE ON

@@ -3,7 +3,7 @@ find_package(doctest REQUIRED)
 set(value_topics arrays bounds complex elementwise folds fusion half histograms indexing loops philox products
                  recording reductions resident rounding schedules segments sorting statements stencils)
 set(runtime_topics accounts builds devices disk_cache faults host limits opencl process resources threads)
-set(unit_sources ${value_topics} composed errors formulas graphs runtime/large)
+set(unit_sources ${value_topics} composed errors formulas graphs linalg runtime/large)
 list(TRANSFORM runtime_topics PREPEND runtime/ OUTPUT_VARIABLE runtime_sources)
 list(APPEND unit_sources ${runtime_sources})
 list(TRANSFORM unit_sources APPEND .cpp)
@@ -66,7 +66,7 @@ foreach(schedule cpu gpu)
     endif()
 endforeach()
 
-foreach(topic composed errors formulas graphs large ${runtime_topics})
+foreach(topic composed errors formulas graphs linalg large ${runtime_topics})
     add_unit_test(${topic} COMMAND fusel-tests --source-file=*/${topic}.cpp)
 endforeach()
 set_tests_properties(large PROPERTIES SKIP_REGULAR_EXPRESSION "skipped: " RUN_SERIAL ON)
@@ -104,6 +104,11 @@ add_test(NAME includes COMMAND ${CMAKE_COMMAND} -DJIT=${PROJECT_SOURCE_DIR}/jit 
 
 include(libraries/tests.cmake)
 include(consumer/tests.cmake)
+
+find_library(FUSEL_FOUND_LAPACK liblapack.so.3)
+if(NOT FUSEL_FOUND_LAPACK)
+    message(WARNING "Skipping the tests that need LAPACK (libopenblas0)")
+endif()
 
 add_subdirectory(dump)
 if(TARGET fusel::mpi)

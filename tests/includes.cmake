@@ -18,6 +18,7 @@ set(table
     "program    ir front transform schedule driver plan"
     "runtime    ir front resident driver calls plan program"
     "io         ir front calls runtime"
+    "linalg     ir front runtime"
     "mpi        ir driver runtime")
 
 set(folders "")

@@ -15,6 +15,7 @@
 #include <fusel/histogram.hpp>
 #include <fusel/host.hpp>
 #include <fusel/indexing.hpp>
+#include <fusel/linalg.hpp>
 #include <fusel/loops.hpp>
 #include <fusel/manipulation.hpp>
 #include <fusel/options.hpp>

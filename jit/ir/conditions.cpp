@@ -2,8 +2,10 @@
 // lies beyond that by the culprit.
 #include "ir/conditions.hpp"
 
-#include "ir/node.hpp"
+#include "ir/parts.hpp"
 #include "ir/shapes.hpp"
+
+#include <fusel/linalg.hpp>
 
 namespace fusel::detail {
 namespace {
@@ -28,6 +30,18 @@ term checked(const term& holds, condition which) {
     return checked(holds, which, reshape(make_iota(count, 0, 1, index_type(count)), holds.shape()));
 }
 
+// The mark is a cast to the same type, which nothing else makes.
+term whole_operand(const term& a) {
+    if (is_complex(a.type()))
+        return for_both_parts([&](part which) { return whole_operand(part_of(a, which)); });
+    return make_node(prim::elementwise{op::cast}, a.type(), a.shape(), {a});
+}
+
+bool is_whole_operand(const node& n) {
+    const auto* how = n.as<prim::elementwise>();
+    return how != nullptr && how->operation == op::cast && n.input(0).type == n.type;
+}
+
 void throw_if_condition(std::int64_t extent, std::int64_t index) {
     using enum condition;
     const std::uint64_t culprit = static_cast<std::uint64_t>(index) - static_cast<std::uint64_t>(extent);
@@ -48,6 +62,12 @@ void throw_if_condition(std::int64_t extent, std::int64_t index) {
         fail<index_error>("nanargmin: all the elements for result {} are NaN", culprit);
     case extent_of(number_for_nanargmax):
         fail<index_error>("nanargmax: all the elements for result {} are NaN", culprit);
+    case extent_of(regular_for_solve): fail<linalg_error>("solve: matrix {} is singular", culprit);
+    case extent_of(regular_for_inv): fail<linalg_error>("inv: matrix {} is singular", culprit);
+    case extent_of(regular_for_tridiagonal):
+        fail<linalg_error>("solve_tridiagonal: system {} is singular", culprit);
+    case extent_of(definite_for_cholesky):
+        fail<linalg_error>("cholesky: matrix {} is not positive definite", culprit);
     default: return;
     }
 }

@@ -5,6 +5,7 @@
 #include "mpi/node_device.hpp"
 
 #include <boost/container_hash/hash.hpp>
+#include <fusel/linalg.hpp>
 
 #include <chrono>
 #include <list>
@@ -163,7 +164,7 @@ struct error_classes {
     }
 };
 
-using travelling_errors = error_classes<shape_error, index_error, stale_error, device_error>;
+using travelling_errors = error_classes<shape_error, index_error, stale_error, device_error, linalg_error>;
 
 } // namespace
 

@@ -1,5 +1,7 @@
 #include "plan/cuts.hpp"
 
+#include "ir/conditions.hpp"
+
 #include <algorithm>
 #include <set>
 #include <unordered_map>
@@ -59,6 +61,21 @@ bool can_store(const node& n) {
     return !n.inputs.empty() && !n.symbolic && n.as<prim::claim>() == nullptr;
 }
 
+/// One under `root` that is large enough to make a difference, if there is any.
+const node* heaviest_whole_operand(const node& root, const substitutions& known,
+                                   const device_profile& profile) {
+    const node* const roots[] = {&root};
+    const node* heaviest = nullptr;
+    double most = 0.05;
+    for (const node* n : cone_of(roots, known))
+        if (is_whole_operand(*n) && can_store(known.resolve(n->input(0))))
+            if (const double load = exact_cost(*n, known).load(profile); load > most) {
+                most = load;
+                heaviest = &known.resolve(n->input(0));
+            }
+    return heaviest;
+}
+
 } // namespace
 
 std::vector<const node*> cone_of(std::span<const node* const> roots, const substitutions& known) {
@@ -100,8 +117,8 @@ void cut_to_budget(std::span<const node* const> roots, const substitutions& know
         if (total.load(profile) > 1)
             total = exact_cost(*n, known);
         while (total.load(profile) > 1) {
-            const node* heaviest = nullptr;
-            for (const term& input : n->inputs)
+            const node* heaviest = heaviest_whole_operand(*n, known, profile);
+            for (const term& input : heaviest == nullptr ? n->inputs : term_list{})
                 if (const node& candidate = known.resolve(*input.get());
                     can_store(candidate) && (heaviest == nullptr || bound_of(candidate).load(profile) >
                                                                         bound_of(*heaviest).load(profile)))

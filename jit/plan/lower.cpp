@@ -1,5 +1,6 @@
 #include "plan/lower.hpp"
 
+#include "ir/conditions.hpp"
 #include "ir/repeat.hpp"
 #include "ir/scalars.hpp"
 #include "ir/shapes.hpp"
@@ -24,8 +25,9 @@ constexpr std::size_t most_values_at_many_indices = 800;
 struct over_budget {};
 
 bool is_worth_storing(const node& n) {
-    return !n.symbolic && (n.as<prim::elementwise>() != nullptr || n.as<prim::accumulate>() != nullptr ||
-                           n.as<prim::gather>() != nullptr || n.as<prim::repeat>() != nullptr);
+    return !n.symbolic && !is_whole_operand(n) &&
+           (n.as<prim::elementwise>() != nullptr || n.as<prim::accumulate>() != nullptr ||
+            n.as<prim::gather>() != nullptr || n.as<prim::repeat>() != nullptr);
 }
 
 using point = small_vector<affine, 4>; ///< an index for each axis
@@ -150,6 +152,9 @@ public:
 
     /// A node whose repeats made the kernel too large, if there is one.
     [[nodiscard]] const node* most_repeated() const {
+        for (const node* operand : whole_operands_)
+            if (!operand->inputs.empty() && !operand->symbolic)
+                return operand;
         if (spelling_out_.size() > 1 &&
             !spelling_out_[1]->symbolic) // its results are fewer than those of any node in it
             return spelling_out_[1];
@@ -192,11 +197,18 @@ private:
         auto& instances = entry->second;
         if (is_new)
             first_seen_.push_back(&n);
+        if (is_whole_operand(n)) {
+            if (is_new)
+                whole_operands_.push_back(&known_.resolve(n.input(0)));
+            return lower(n.inputs[0], at);
+        }
         const variable within = step_around(n);
         for (const instance& known : instances)
             if (known.at == at && known.within == within)
                 return known.id;
-        const bool explodes = instances.size() >= many_indices && is_worth_storing(n);
+        // A routine reads each element of its operands, so there many indices are no sign of repeated work.
+        const bool explodes =
+            instances.size() >= many_indices && is_worth_storing(n) && whole_operands_.empty();
         if (k_.values.size() > (explodes ? most_values_at_many_indices : most_values) ||
             ++visits_ > 8 * most_values)
             throw over_budget{};
@@ -714,6 +726,7 @@ private:
     unsigned read_forwards_ = 0;
     unsigned read_backwards_ = 0;
     std::vector<const node*> first_seen_;
+    std::vector<const node*> whole_operands_;
     std::vector<const node*> spelling_out_; ///< short reductions, from the outermost
     std::vector<std::pair<dims, point>>
         elements_at_; ///< the shape and the index of the elements of each loop

@@ -5,6 +5,8 @@
 #include "ir/fault.hpp"
 #include "runtime/lines.hpp"
 
+#include <fusel/linalg.hpp>
+
 #include <algorithm>
 #include <atomic>
 #include <cstdio>
@@ -32,21 +34,28 @@ std::uint64_t thread_number() {
     return number;
 }
 
-std::string message_for(const fault_record& fault) {
+struct complaint {
+    std::string message;
+    bool is_of_matrix = false; ///< and so a linalg_error
+};
+
+complaint complaint_for(const fault_record& fault) {
     try {
         throw_if_condition(fault.extent, fault.index);
     } catch (const index_error& broken) {
-        return broken.what();
+        return {broken.what()};
+    } catch (const linalg_error& broken) {
+        return {broken.what(), true};
     }
     const bool is_unsigned = (fault.extent & unsigned_index_flag) != 0;
     if (!is_unsigned && fault.index < 0 && fault.index >= -fault.extent)
-        return fmt::format(
-            "index {} is negative; in csr_matvec and ravel_multi_index, none counts from the end",
-            fault.index);
-    return fmt::format("index {} is out of range for extent {}",
-                       is_unsigned ? std::to_string(static_cast<std::uint64_t>(fault.index))
-                                   : std::to_string(fault.index),
-                       fault.extent & ~unsigned_index_flag);
+        return {
+            fmt::format("index {} is negative; in csr_matvec and ravel_multi_index, none counts from the end",
+                        fault.index)};
+    return {fmt::format("index {} is out of range for extent {}",
+                        is_unsigned ? std::to_string(static_cast<std::uint64_t>(fault.index))
+                                    : std::to_string(fault.index),
+                        fault.extent & ~unsigned_index_flag)};
 }
 
 /// They stay until their maker is told, or another thread if the maker has ended.
@@ -59,26 +68,29 @@ public:
 
     void add(std::shared_ptr<index_check> failed, const fault_record& fault) {
         [[maybe_unused]] static const int once = std::atexit([] { of_process().print_untold(); });
-        std::string message = message_for(fault) + in_statement_at(failed->where);
+        complaint said = complaint_for(fault);
+        said.message += in_statement_at(failed->where);
         const std::scoped_lock lock(mutex_);
-        failures_.push_back({std::move(failed), std::move(message)});
+        failures_.push_back({std::move(failed), std::move(said)});
     }
 
     void tell(const check_set& read, bool inherits) {
         const std::uint64_t me = thread_number();
-        std::optional<std::string> first;
+        std::optional<complaint> first;
         const std::scoped_lock lock(mutex_);
         for (failure& each : failures_) {
             const bool is_mine = each.check->maker == me;
             if ((is_mine || read.contains(each.check) || (inherits && each.orphaned)) &&
                 each.told.insert(me).second) {
-                first = first.value_or(each.message);
+                first = first.value_or(each.said);
                 each.check->dismissed = is_mine || each.orphaned;
             }
         }
         std::erase_if(failures_, [](const failure& each) { return each.check->dismissed.load(); });
+        if (first && first->is_of_matrix)
+            throw linalg_error(first->message);
         if (first)
-            throw index_error(*first);
+            throw index_error(first->message);
     }
 
     void bequeath() {
@@ -90,7 +102,7 @@ public:
 private:
     struct failure {
         std::shared_ptr<index_check> check;
-        std::string message;
+        complaint said;
         std::set<std::uint64_t> told{};
         bool orphaned = false;
     };
@@ -102,9 +114,9 @@ private:
         const auto untold =
             std::ranges::find_if(failures_, [](const failure& each) { return each.told.empty(); });
         if (untold != failures_.end())
-            std::fprintf(stderr,
-                         "fusel: the program ended before a read or sync could throw index_error: %s\n",
-                         untold->message.c_str());
+            std::fprintf(stderr, "fusel: the program ended before a read or sync could throw %s: %s\n",
+                         untold->said.is_of_matrix ? "linalg_error" : "index_error",
+                         untold->said.message.c_str());
     }
 
     std::mutex mutex_;

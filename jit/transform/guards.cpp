@@ -1,6 +1,7 @@
 #include "transform/guards.hpp"
 
 #include "front/syntax.hpp"
+#include "ir/conditions.hpp"
 #include "ir/fault.hpp"
 #include "ir/repeat.hpp"
 
@@ -149,7 +150,7 @@ rewritten rewrite(const node& n, std::span<const rewritten> inputs, bool in_bran
     if (const std::optional<rewritten> whole = repeats && in_branch ? carried_out(n, inputs) : std::nullopt)
         return *whole;
     const auto* accumulation = n.as<prim::accumulate>();
-    std::size_t passed = in_branch || is_select(n) ? inputs.size() : 0;
+    std::size_t passed = (in_branch && !is_whole_operand(n)) || is_select(n) ? inputs.size() : 0;
     const auto* scatter = n.as<prim::scatter>();
     const bool joins = in_branch && scatter != nullptr && scatter->how == update::replace &&
                        scatter->unique && !inputs[1].found;

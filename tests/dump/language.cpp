@@ -196,7 +196,8 @@ TEST_CASE("every function that needs only arrays can be planned") {
     for (const tool::function& f : tool::all_functions()) {
         const std::string name = f.name();
         const bool binary = f.usage.ends_with("(a, b)");
-        if (!f.waits && (binary || f.usage.ends_with("(a)") || f.usage.starts_with(name + "(a, axis="))) {
+        if (!f.waits && !name.starts_with("linalg.") &&
+            (binary || f.usage.ends_with("(a)") || f.usage.starts_with(name + "(a, axis="))) {
             check_says(planned(name + (binary ? "(j, i)" : "(j)"), operands), tool::success, {"kernel void"});
             ++count;
         }

@@ -93,7 +93,7 @@ TEST_CASE("what NumPy would read differently is refused, with the difference") {
         {"norm(a, 1)", "axis=1"},
         {"np.random.normal(3, 1)", "normal(shape, seed)"},
         {"from numpy.random import uniform\nuniform(3, 1)", "other numbers"},
-        {"import numpy.linalg as la\nla.diagonal(a)", "last two axes"},
+        {"import numpy.linalg as la\nla.inv(a)", "not square"},
         {"np.select(a > 0, a, 0)", "np.where"},
         {"np.compress(a > 0, a > 1)", "condition first"},
         {"np.put(a, i, 0)", "gives None"},

@@ -115,3 +115,25 @@ TEST_CASE("a complex result is shown as its two parts") {
                {"real(result[0]) = subtract", "imag(result[0]) = add", "result[1] = add",
                 "writes result[0] (32 B), result[1] (16 B)"});
 }
+
+TEST_CASE("small matrices stay in registers, whatever they are made of") {
+    const std::pair<const char*, const char*> cases[]{
+        {"linalg.solve(1 - a / 2, b)", "Plan: 1 launch"},
+        {"linalg.solve(take(a, i, 0)[:, 2:, 2:], b[:, 2:])", "Plan: 1 launch"},
+        {"linalg.solve(a, linalg.solve(a, b))", "Plan: 2 launches"},
+    };
+    for (const auto& [text, plan] : cases)
+        check_says(planned(text, "a=f64[1e6,8,8] b=f64[1e6,8,1] i=i32[1e6]"), tool::success, {plan});
+    check_says(planned("linalg.inv(a)", "a=f64[9,9]"), tool::misuse, {"needs a device"});
+}
+
+TEST_CASE("only a device that tridiagonal systems leave idle has them cut into runs") {
+    const auto merges = [](const char* shape, const char* profile) {
+        const tool::outcome got = tool::execute({"linalg.solve_tridiagonal(a, 4, a, a)", {shape}, profile});
+        check_says(got, tool::success, {"scan_"});
+        return occurrences(got.text, "reduce_") != 0;
+    };
+    CHECK(merges("a=f64[64,1024]", "nvidia"));
+    CHECK(!merges("a=f64[1e5,1024]", "nvidia"));
+    CHECK(!merges("a=f64[64,1024]", "cpu"));
+}

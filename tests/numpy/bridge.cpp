@@ -318,6 +318,8 @@ void fusel_call(const char* name, const argument* given, std::size_t count, on_r
         fail("shape", e.what());
     } catch (const fusel::index_error& e) {
         fail("index", e.what());
+    } catch (const fusel::linalg_error& e) {
+        fail("matrix", e.what());
     } catch (const fusel::device_error& e) {
         fail("fault", e.what());
     } catch (const fusel::error& e) {

@@ -23,6 +23,10 @@ class BadIndex(Refusal):
     """fusel::index_error."""
 
 
+class BadMatrix(Refusal):
+    """fusel::linalg_error."""
+
+
 class BadValue(Refusal):
     """A plain fusel::error."""
 
@@ -38,6 +42,7 @@ class _Argument(c.Structure):
 _ERRORS = {
     b"shape": BadShape,
     b"index": BadIndex,
+    b"matrix": BadMatrix,
     b"value": BadValue,
     b"type": BadType,
     b"fault": RuntimeError,

@@ -91,6 +91,20 @@ def vectors(draw: Draw, count: int, n: int) -> Arguments:
 
 ALPHA, BETA = 1.5, 1.2
 
+
+def small_systems(draw: Draw, count: int, n: int) -> Arguments:
+    """Shuffle the rows of well-conditioned matrices, so that they need pivoting."""
+    matrices = draw(count, n, n) + n * np.eye(n)
+    return np.take_along_axis(matrices, draw(count, n, 1).argsort(1), 1), draw(count, n, 1)
+
+
+def tridiagonal_systems(draw: Draw, count: int, n: int) -> Arguments:
+    """Make the diagonal dominant, since some peers do not pivot. They also need zeros outside the matrix."""
+    lower, diagonal, upper, rhs = draw(4, count, n)
+    lower[:, 0] = upper[:, -1] = 0
+    return lower, diagonal + 2, upper, rhs
+
+
 # fmt: off
 NPBENCH = {
     "jacobi_1d": Case("{}, {} steps", (50, 3), (12000, 3000), (34000, 8500),
@@ -151,6 +165,8 @@ VENDOR = {
     "fft_1d_c64": Case("{}", (64,), (2**22,), (2**26,), lambda draw, n: (draw.wave(n, dtype=np.float32),)),
     "fft_2d_c64": Case("{}²", (16,), (2048,), (8192,), lambda draw, n: (draw.wave(n, n, dtype=np.float32),)),
     "fft_3d_c128": Case("{}³", (8,), (128,), (256,), lambda draw, n: (draw.wave(n, n, n, dtype=np.float64),)),
+    "solve_3x3": Case("{}", (20,), (10**6,), (10**6,), lambda draw, n: small_systems(draw, n, 3)),
+    "tridiagonal": Case("{} of {}", (5, 20), (4096, 1024), (4096, 1024), tridiagonal_systems),
 }
 # fmt: on
 

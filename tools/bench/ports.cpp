@@ -11,6 +11,7 @@
 
 #include <fmt/core.h>
 #include <fusel/fft.hpp>
+#include <fusel/linalg.hpp>
 #include <fusel/npy.hpp>
 #include <fusel/sorting.hpp>
 #include <fusel/statistics.hpp>
@@ -125,6 +126,12 @@ const port& find_port(const std::string& name) {
         {"fft_1d_c64", from_files(whole_fft<float>)},
         {"fft_2d_c64", from_files(whole_fft<float>)},
         {"fft_3d_c128", from_files(whole_fft<double>)},
+        {"solve_3x3",
+         from_files(+[](const doubles& a, const doubles& b) { return fl::eval(fl::linalg::solve(a, b)); })},
+        {"tridiagonal", from_files(+[](const doubles& lower, const doubles& diagonal, const doubles& upper,
+                                       const doubles& rhs) {
+             return fl::eval(fl::linalg::solve_tridiagonal(lower, diagonal, upper, rhs));
+         })},
     };
     const auto found = ports.find(name);
     if (found == ports.end())

@@ -1,6 +1,7 @@
 #include "command.hpp"
 
 #include "inputs.hpp"
+#include "linalg/target.hpp"
 #include "machine.hpp"
 #include "plan/summary.hpp"
 #include "print.hpp"
@@ -70,6 +71,9 @@ public:
     std::string run(const palette& colours) {
         if (!asked_.device.empty())
             chosen_.emplace(open_device(asked_.device));
+        std::optional<algebra::assumed_profile> assumed;
+        if (!asked_.profile.empty())
+            assumed.emplace(profile());
         return asked_.as_program || is_program(program_, defined_.defined_names())
                    ? formatted(of_program(), asked_.format, colours)
                    : formatted(of_statement(), asked_.format, colours);

@@ -2,6 +2,7 @@
 
 #include "front/functions.hpp"
 #include "ir/scalars.hpp"
+#include "linalg/host_matrices.hpp"
 
 #include <tuple>
 
@@ -106,7 +107,12 @@ function listed(std::string_view text, Result (*builder)(First, Rest...), bool w
         const std::tuple arguments{first(), given.read<std::remove_cvref_t<Rest>>(I + 1)...};
         if (waits)
             c.arrays.require_data(c.where);
-        return given.result(std::apply(builder, arguments));
+        try {
+            return given.result(std::apply(builder, arguments));
+        } catch (const algebra::lacks_elements&) {
+            c.arrays.require_data(c.where);
+            throw;
+        }
     };
     return {usage.text, [=](const call& c) { return build(c, std::index_sequence_for<Rest...>{}); }, waits};
 }

@@ -29,8 +29,6 @@ void refuse_false_friend(const syntax& s) {
         refuse("takes the condition first, and flattens the array", "write a[mask]");
     if (s.text == "ravel_multi_index")
         refuse("has the coordinates along the first axis", "write ravel_multi_index(points.T, shape)");
-    if (s.text == "diagonal" && s.module.ends_with("linalg"))
-        refuse("in linalg takes the last two axes", "write np.diagonal(a, 0, -2, -1)");
     const auto is_positional = [](const syntax& part) { return part.is != syntax::form::keyword; };
     if ((s.text == "gradient" || s.text == "trapezoid" || s.text == "cov") &&
         std::ranges::count_if(s.parts, is_positional) > 2)

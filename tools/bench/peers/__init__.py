@@ -3,8 +3,8 @@
 CPU_PEERS = ("NumPy", "torch.compile", "JAX")
 # JAX never returns device memory, so it is timed first and has exited before the eager peers need theirs.
 GPU_PEERS = ("JAX", "torch.compile", "PyTorch", "CuPy")
-# These call the vendor's BLAS, sort and FFT as they are.
-VENDOR_PEERS = ("NumPy", "PyTorch", "CuPy")
+# These call the vendor's BLAS, sort, FFT and solvers as they are. Only JAX calls its tridiagonal solver.
+VENDOR_PEERS = ("NumPy", "PyTorch", "CuPy", "JAX")
 # These run the suites of statements and of programs.
 COMPILERS = ("JAX", "torch.compile")
 # These run the suite of functions.

@@ -97,6 +97,11 @@ def sparse_product(values: Array, columns: Array, starts: Array, x: Array) -> Ar
     return BCSR((values, columns, starts), shape=(len(starts) - 1, len(x))) @ x
 
 
+def tridiagonal(lower: Array, diagonal: Array, upper: Array, rhs: Array) -> Array:
+    """Call cuSPARSE on a GPU, and LAPACK on a CPU."""
+    return jax.lax.linalg.tridiagonal_solve(lower, diagonal, upper, rhs[..., None])[..., 0]
+
+
 def builtin_statements() -> dict[str, Form]:
     """Return the statements for which JAX has a function."""
 
@@ -157,6 +162,7 @@ class Jax(Peer):
             sparse={"spmv": sparse_product},
             broadcast=broadcast_ports(dialect),
             builtin=learning(dialect, jax.nn.softmax) | builtin_ports(dialect),
+            banded={"tridiagonal": tridiagonal},
         )
         return {
             name: {kind: jit_whole(form) for kind, form in kinds.items()} for name, kinds in forms.items()

@@ -1,8 +1,9 @@
-"""NumPy, with SciPy's erf and sparse matrix."""
+"""NumPy, with SciPy's erf, sparse matrix and tridiagonal solver."""
 
 from typing import Any
 
 import numpy as np
+import scipy.linalg.lapack
 import scipy.sparse
 import scipy.special
 from numpy.typing import NDArray
@@ -13,6 +14,12 @@ from .peer import Array, Forms, Peer, gather_forms
 from .plain import dot_forms, plain_forms
 from .ports import builtin_ports, masked_ports, plain_ports, sparse_ports
 from .rows import Input
+
+
+def tridiagonal(lower: Array, diagonal: Array, upper: Array, rhs: Array) -> Array:
+    """Give LAPACK all the systems as one, which the zeros at their ends keep apart."""
+    bands = lower.ravel()[1:], diagonal.ravel(), upper.ravel()[:-1]
+    return scipy.linalg.lapack.dgtsv(*bands, rhs.ravel())[3].reshape(rhs.shape)
 
 
 class NumPy(Peer):
@@ -50,6 +57,7 @@ class NumPy(Peer):
         return gather_forms(
             plain=plain_ports(d),
             builtin=builtin_ports(d),
+            banded={"tridiagonal": tridiagonal},
             masked=masked_ports(d),
             sparse=sparse_ports(scipy.sparse.csr_array),
         )

@@ -276,6 +276,23 @@ def linear_algebra(d: Dialect) -> dict[str, Form]:
 
 def vendor(d: Dialect) -> dict[str, Form]:
     """Write the operations for which the vendor has a library."""
+
+    def tridiagonal(*bands: Array) -> Array:
+        """Run Thomas's algorithm on all the systems at once."""
+
+        def down(above: Any, lower: Array, diagonal: Array, upper: Array, rhs: Array) -> Any:
+            pivot = diagonal - lower * above[0]
+            row = upper / pivot, (rhs - lower * above[1]) / pivot
+            return row, row
+
+        def up(below: Array, factor: Array, rest: Array) -> Any:
+            x = rest - factor * below
+            return x, (x,)
+
+        zeros = d.xp.zeros_like(bands[0][:, 0])
+        rows = d.scan(down, (zeros, zeros), tuple(band.T for band in bands))
+        return d.scan(up, zeros, rows, reverse=True)[0].T
+
     return {
         "matmul_f32": d.xp.matmul,
         "matmul_f64": d.xp.matmul,
@@ -287,6 +304,8 @@ def vendor(d: Dialect) -> dict[str, Form]:
         "fft_1d_c64": d.xp.fft.fftn,
         "fft_2d_c64": d.xp.fft.fftn,
         "fft_3d_c128": d.xp.fft.fftn,
+        "solve_3x3": d.xp.linalg.solve,
+        "tridiagonal": tridiagonal,
     }
 
 
