@@ -195,3 +195,31 @@ TEST_CASE("a stencil that overwrites most of its own array copies only the borde
                                   [&](const dims& i) { return before[with(i, 0, (i[0] + 59) % 60)]; })));
     }
 }
+
+TEST_CASE("a vector that crosses the end of a row takes nothing from the next row") {
+    constexpr int rows = 1500;
+    for (const int n : {16, 21, 40}) {
+        const fl::array<int> all = counting({rows, n + 3});
+        const auto a = all(slice(), slice(1, n + 1));
+        const auto at = [n](int row, int column) { return row * (n + 3) + 1 + column; };
+        for (const int by : {1, -2, 17, -n - 3}) {
+            CAPTURE(n);
+            CAPTURE(by);
+            const int width = std::abs(by);
+            const auto padded = fl::pad(a, {{0, 0}, {width, width}}, fl::pad_mode::edge);
+            const auto [rolled, shifted, clamped] =
+                fl::eval(fl::bundle(fl::roll(a, by, 1), fl::shift(a, by, 1, -1),
+                                    padded(slice(), slice(width - by, width - by + n))));
+            std::vector<int> wrapped, filled, repeated;
+            for (int row = 0; row < rows; ++row)
+                for (int from = -by; from < n - by; ++from) {
+                    wrapped.push_back(at(row, (from + 2 * n) % n));
+                    filled.push_back(from >= 0 && from < n ? at(row, from) : -1);
+                    repeated.push_back(at(row, std::clamp(from, 0, n - 1)));
+                }
+            CHECK(fl::to_vector(rolled) == wrapped);
+            CHECK(fl::to_vector(shifted) == filled);
+            CHECK(fl::to_vector(clamped) == repeated);
+        }
+    }
+}
