@@ -124,7 +124,7 @@ TEST_CASE("a short vector in each element stays in registers") {
     for (const int n : {9, 20'000}) {
         const table<int> start = scrambled({n, 3}, 5);
         ints expected = start.values;
-        for (int* v = expected.data(); v != expected.data() + 3 * n; v += 3)
+        for (int* v = expected.data(); v != expected.data() + expected.size(); v += 3)
             for (int step = 0; step < 4; ++step)
                 for (int k = 0, sum = v[0] + v[1] + v[2]; k < 3; ++k)
                     v[k] = sum - 2 * v[k];
@@ -139,8 +139,8 @@ TEST_CASE("a Thomas sweep") {
     constexpr int length = 50;
     for (const int axis : {0, 1}) {
         const dims shape = axis == 0 ? dims{length, systems} : dims{systems, length};
-        const floats off = between_one_and_two(systems * length);
-        const floats right = between_one_and_two(systems * length, 2);
+        const floats off = between_one_and_two(std::int64_t{systems} * length);
+        const floats right = between_one_and_two(std::int64_t{systems} * length, 2);
         floats expected(off.size());
         for (int system = 0; system < systems; ++system) {
             const auto at = [&](int i) { return axis == 0 ? i * systems + system : system * length + i; };

@@ -53,7 +53,7 @@ public:
     template <class A>
         requires std::same_as<std::remove_reference_t<A>, const array> ||
                  (!operand<std::remove_cvref_t<A>> && std::convertible_to<A, const array&>)
-    array& operator=(A&& other) {
+    array& operator=(A&& other) { // NOLINT(misc-unconventional-assign-operator)
         *this = detail::value_assignable_to<T>(static_cast<const array&>(other), {});
         return *this;
     }

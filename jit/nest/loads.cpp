@@ -49,7 +49,7 @@ private:
     val scattered() {
         if (f_.profile.gpu)
             return lane_by_lane();
-        if (const val whole = across_border(); whole.is_set())
+        if (val whole = across_border(); whole.is_set())
             return whole;
         const bool from_data = std::ranges::any_of(v_.at.terms, [&](const affine::summand& term) {
             return f_.width_of(term.atom) > 1 && f_.k.comes_from_data(term.atom);
