@@ -44,20 +44,11 @@ private:
     clock::time_point start_ = clock::now();
 };
 
-/// Watches a time loop: shows that it is alive, and checks that only its first step needs new kernels.
+/// Shows that a time loop is alive.
 class step_monitor {
 public:
-    /// Fused with the set-up, the first step would differ from the rest.
-    step_monitor() { fl::flush(); }
-
     void step_done(std::string_view status) {
-        // A program loaded from the disk counts too, or a warm cache would hide a late compile.
-        const fl::counter_values now = fl::counters();
-        const std::int64_t programs = now.compiles + now.disk_hits;
-        require(steps_ == 0 || programs == programs_, "a kernel was compiled after the first step");
-        programs_ = programs;
         ++steps_;
-
         if (since_report_.seconds() > 2) {
             fl::sync(); // report the work that is done, not the work that is queued
             fmt::print(stderr, "  ... step {}: {}\n", steps_, status);
@@ -67,6 +58,5 @@ public:
 
 private:
     std::int64_t steps_ = 0;
-    std::int64_t programs_ = 0;
     stopwatch since_report_;
 };

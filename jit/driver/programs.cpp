@@ -56,13 +56,13 @@ std::size_t build_threads_for(const cl::Device& device) {
     return count;
 }
 
-/// The statics of PoCL's compiler date from its first use, so they go before any static that is older.
+/// The statics of a driver's compiler date from its first use, so they go before any static that is older.
 void refuse_if_compiler_is_gone() {
     static constinit std::atomic<bool> is_gone = false;
     [[maybe_unused]] static const int once = std::atexit([] { is_gone = true; });
     if (is_gone)
         fail<device_error>(
-            "PoCL cannot build a new kernel as the process ends; run this statement before main returns");
+            "no new kernel can be built as the process ends; run this statement before main returns");
 }
 
 } // namespace
@@ -147,8 +147,7 @@ cl::Program program_cache::build(const program_source& p, const std::string& opt
 }
 
 std::shared_ptr<program> program_cache::load_or_build(const program_source& p) const {
-    if (is_pocl_)
-        refuse_if_compiler_is_gone();
+    refuse_if_compiler_is_gone();
     std::string options = "-w"; // keeps PoCL's warnings off the user's terminal
     if (p.math != math_mode::fast && can_round_division(device_))
         options += " -cl-fp32-correctly-rounded-divide-sqrt";

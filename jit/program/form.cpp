@@ -18,6 +18,10 @@ bool has_snippet(const signature& key) {
     });
 }
 
+bool has_transform(const plan& steps) {
+    return std::ranges::any_of(steps.launches, [](const launch& each) { return each.fourier.has_value(); });
+}
+
 footprint elements_at(const form_access& a, std::int64_t offset) {
     return footprint_of(a.first.shape, a.first.strides, offset);
 }
@@ -28,7 +32,8 @@ form::form(const signature& key, const bindings& bound, std::span<const std::opt
            plan_cache& plans)
     : buffers(bound.buffers.size()), scalars(bound.scalars.size()), first_plan(plans.get(key)),
       source_hash(std::hash<std::string>{}(first_plan->steps.programs[0].text)),
-      may_not_build(has_snippet(key)), plans_(plans), can_move_(!first_plan->calls_library) {
+      may_not_build(has_snippet(key) || has_transform(first_plan->steps)), plans_(plans),
+      can_move_(!first_plan->calls_library) {
     for (const access_site& site : bound.sites) {
         const destination at = key.layout_at(site);
         const dims& shape = site.elements->shape;

@@ -55,7 +55,7 @@ public:
     std::size_t scalars;
     std::shared_ptr<const planned> first_plan;
     std::size_t source_hash; ///< mostly the same for other shapes
-    /// It has a user's source in it, which has yet to be built.
+    /// It has a user's source in it, or a transform that VkFFT may refuse, and has yet to be built.
     bool may_not_build = false;
 
 private:

@@ -25,7 +25,7 @@ bool is_short(const stage& s, std::int64_t groups, const device_profile& profile
     const std::int64_t rounds = rounds_of(s, groups, usual_group(profile));
     if (profile.gpu)
         return s.microseconds <= 8 && rounds <= std::int64_t{2} * most_shares(profile);
-    return s.microseconds <= 250 && (rounds == 1 || most_shares(profile) == profile.compute_units);
+    return s.microseconds <= 250 && (rounds == 1 || most_shares(profile) >= profile.compute_units);
 }
 
 } // namespace

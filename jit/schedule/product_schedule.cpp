@@ -206,8 +206,8 @@ private:
     /// Few results of long sums, as in the Gram matrix of a tall table, are summed in parts.
     void consider_splitting(schedule& s) const {
         const double idle =
-            static_cast<double>(profile_.busy_threads) / (profile_.gpu ? 2 : 1) / (tiles() * group_);
-        const double parts = std::min(idle, most_parts());
+            static_cast<double>(profile_.busy_threads) / (profile_.gpu ? 4 : 1) / (tiles() * group_);
+        const double parts = std::min(profile_.gpu ? 2 * idle : idle, most_parts());
         if (facts_.can_split && !p_.operands.in_turn && !suits_blas(k_, p_.operands, profile_) && idle >= 4 &&
             parts >= 2)
             s.add(step::split{round_up(static_cast<std::int64_t>(facts_.row_length / parts), 16)});

@@ -108,6 +108,8 @@ void report_recording(const options& chosen) {
 } // namespace
 
 void report_overhead(const options& chosen) {
+    report_building(chosen);
+    report_recording(chosen); // before the raw launcher takes the queue, which ends recording
     const workload small = find_row("small").make(1);
     if (chosen.check)
         small.check();
@@ -124,8 +126,6 @@ void report_overhead(const options& chosen) {
     }
     table(chosen.json, "overhead", {{"statement_us", 2}, {"raw_launch_us", 2}, {"overhead_us", 2}})
         .print({median(ours), median(drivers), median(ours) - median(drivers)});
-    report_building(chosen);
-    report_recording(chosen);
 }
 
 void report_transfers(const options& chosen) {

@@ -13,7 +13,7 @@ dtype cpp_common_type(dtype a, dtype b) {
     return a == b ? a : promote(widened(a), widened(b)).type;
 }
 
-const user_op& lambda_of(const call& c, const std::string& name) {
+const user_op& lambda_of(const call& c, const char* name) {
     if (c[name].as<user_op>() == nullptr)
         c[name].refuse(name == "op" ? "an op" : "a lambda", "write one as lambda s, v: s + v");
     return *c[name].as<user_op>();
