@@ -239,11 +239,12 @@ std::string function_library::load_once() {
                                "    return (uint4)(x, y, z, w);\n}");
 }
 
+// PoCL 5 crashes on assembly in a work-group of several items.
 std::string function_library::opaque() {
-    return define("opaque", fmt::format("int $name(int v) {{\n"
-                                        "    {} : \"+r\"(v));\n"
-                                        "    return v;\n}}",
-                                        profile_.has_ptx ? R"(asm("mov.b32 %0, %0;")" : R"(__asm__("")"));
+    const std::string_view hiding = profile_.has_ptx ? R"(asm("mov.b32 %0, %0;" : "+r"(v));)"
+                                    : profile_.gpu   ? "v = *(volatile int*)&v;"
+                                                     : R"(__asm__("" : "+r"(v));)";
+    return define("opaque", fmt::format("int $name(int v) {{\n    {}\n    return v;\n}}", hiding));
 }
 
 std::string function_library::multiply_in_warp() {
