@@ -15,7 +15,8 @@ dtype cpp_common_type(dtype a, dtype b) {
 
 const user_op& lambda_of(const call& c, const char* name) {
     if (c[name].as<user_op>() == nullptr)
-        c[name].refuse(name == "op" ? "an op" : "a lambda", "write one as lambda s, v: s + v");
+        c[name].refuse(std::string_view(name) == "op" ? "an op" : "a lambda",
+                       "write one as lambda s, v: s + v");
     return *c[name].as<user_op>();
 }
 
