@@ -3,7 +3,10 @@
 
 #include "common.hpp"
 
+#include <fusel/loops.hpp>
+
 #include <cstdint>
+#include <tuple>
 
 namespace npbench {
 
@@ -24,6 +27,16 @@ inline fl::array<std::int64_t> mandelbrot(const doubles& x, const doubles& y, in
         fl::tie(z, count) = fl::bundle(fl::select(inside, z * z + c, z), count + inside);
     }
     return count;
+}
+
+/// The same, but each point stops once it is outside. Returns z there and the steps, or zeros if it stays.
+inline auto mandelbrot2(const doubles& x, const doubles& y, int steps) {
+    const auto c = fl::make_complex(x, y(all, newaxis));
+    const auto inside = [](auto z) { return fl::square(fl::real(z)) + fl::square(fl::imag(z)) <= 4; };
+    const auto [z, count] = fl::iterate_while(
+        fl::bundle(fl::zeros_like(c), std::int64_t{0}), steps, [&](auto s) { return inside(std::get<0>(s)); },
+        [&](auto s) { return fl::bundle(fl::square(std::get<0>(s)) + c, std::get<1>(s) + 1); });
+    return fl::eval(fl::bundle(fl::select(inside(z), 0, z), fl::select(inside(z), 0, count)));
 }
 
 inline doubles go_fast(const doubles& a) {

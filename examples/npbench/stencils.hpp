@@ -90,4 +90,28 @@ inline auto channel_flow(doubles u, doubles v, doubles p, int sweeps, double h, 
     return std::tuple(std::move(u), std::move(v), std::move(p));
 }
 
+/// The same equations in a closed box. The edges of `u` and `v` stay fixed, and so drive the flow.
+inline auto cavity_flow(doubles u, doubles v, doubles p, int steps, int sweeps, double h, double dt,
+                        double nu) {
+    const auto around = [](const doubles& f) { return f(in, hi) + f(in, lo) + f(hi, in) + f(lo, in); };
+    const auto d_dx = [&](const doubles& f) { return (f(in, hi) - f(in, lo)) * (0.5 / h); };
+    const auto d_dy = [&](const doubles& f) { return (f(hi, in) - f(lo, in)) * (0.5 / h); };
+    const auto transport = [&](const doubles& f) {
+        return nu / (h * h) * (around(f) - 4 * f(in, in)) -
+               (u(in, in) * (f(in, in) - f(in, lo)) + v(in, in) * (f(in, in) - f(lo, in))) * (1 / h);
+    };
+
+    for (int step = 0; step < steps; ++step) {
+        const doubles source = (d_dx(u) + d_dy(v)) * (1 / dt) - fl::square(d_dx(u)) - fl::square(d_dy(v)) -
+                               2 * d_dy(u) * d_dx(v);
+        for (int sweep = 0; sweep < sweeps; ++sweep) {
+            p = fl::pad(0.25 * (around(p) - h * h * source), 1, fl::pad_mode::edge);
+            p(-1) = 0;
+        }
+        fl::tie(u(in, in), v(in, in)) =
+            fl::bundle(u(in, in) + dt * (transport(u) - d_dx(p)), v(in, in) + dt * (transport(v) - d_dy(p)));
+    }
+    return std::tuple(std::move(u), std::move(v), std::move(p));
+}
+
 } // namespace npbench

@@ -1,6 +1,7 @@
 """The arguments of each NPBench port, and of each operation that is timed beside the vendor's library."""
 
 import itertools
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -71,8 +72,7 @@ def perceptron(draw: Draw, batch: int, *widths: int) -> Arguments:
     """Scale the weights so that the softmax is neither flat nor saturated."""
     arguments = [draw(batch, widths[0], dtype=np.float32)]
     for fan_in, fan_out in itertools.pairwise(widths):
-        weights = (draw(fan_in, fan_out, dtype=np.float32) - 0.5) * (5 / fan_in**0.5)
-        arguments += [weights, draw(fan_out, dtype=np.float32) - 0.5]
+        arguments += [weights(draw, fan_in, fan_out), draw(fan_out, dtype=np.float32) - 0.5]
     return tuple(arguments)
 
 
@@ -105,6 +105,74 @@ def tridiagonal_systems(draw: Draw, count: int, n: int) -> Arguments:
     return lower, diagonal + 2, upper, rhs
 
 
+def plane(_: Draw, n: int, steps: int) -> Arguments:
+    """Cover the Mandelbrot set with a grid."""
+    return np.linspace(-2.25, 0.75, n), np.linspace(-1.25, 1.25, n), steps
+
+
+def cavity(draw: Draw, n: int, sweeps: int, steps: int) -> Arguments:
+    """Slide the lid over a fluid that is nearly at rest."""
+    h = 2 / (n - 1)
+    u, v = (np.pad(h * h * draw(n - 2, n - 2), 1) for _ in range(2))
+    u[-1] = 1
+    return u, v, np.zeros((n, n)), steps, sweeps, h, h * h / 4, 0.1
+
+
+def columns(draw: Draw, i: int, j: int, k: int) -> Arguments:
+    """Keep the wind low enough that no system needs pivoting, which some peers do not do."""
+    return draw(i, j, k), draw(i, j, k), draw(i + 1, j, k) / 4, draw(i, j, k), draw(i, j, k), 0.15
+
+
+def definite(draw: Draw, n: int) -> NDArray[Any]:
+    """Draw a symmetric matrix, whose diagonal makes it positive definite."""
+    a = draw(n, n) - 0.5
+    matrix: NDArray[Any] = a + a.T + 2 * n**0.5 * np.eye(n)
+    return matrix
+
+
+def weights(draw: Draw, *shape: int) -> Any:
+    """Draw a layer that keeps the size of its inputs. The last axis is that of its outputs."""
+    return (draw(*shape, dtype=np.float32) - 0.5) * (5 / math.prod(shape[:-1]) ** 0.5)
+
+
+def convolution(draw: Draw, batch: int, side: int, window: int, channels: int, filters: int) -> Arguments:
+    """Draw images, filters and their biases."""
+    images = draw(batch, side, side, channels, dtype=np.float32)
+    return images, weights(draw, window, window, channels, filters), draw(filters, dtype=np.float32)
+
+
+def lenet(draw: Draw, batch: int, side: int) -> Arguments:
+    """Draw grey images, whose side must be a multiple of four, and the five layers."""
+    second = convolution(draw, 0, 0, 5, 6, 16)[1:]
+    dense = perceptron(draw, 0, 16 * (side // 4 - 3) ** 2, 120, 84, 10)[1:]
+    return *convolution(draw, batch, side, 5, 1, 6), *second, *dense
+
+
+def bottleneck(draw: Draw, batch: int, side: int, wide: int, narrow: int) -> Arguments:
+    """Draw images and three layers."""
+    shapes = (1, 1, wide, narrow), (3, 3, narrow, narrow), (1, 1, narrow, wide)
+    return draw(batch, side, side, wide, dtype=np.float32), *(weights(draw, *shape) for shape in shapes)
+
+
+def contour(draw: Draw, n: int, sides: int, points: int) -> Arguments:
+    """Put points on both sides of the unit circle, and keep the polynomial far from singular there."""
+    h = draw.wave(3, n, n, dtype=np.float64)
+    h[1] += 3 * n**0.5 * np.eye(n)
+    z = (0.75 + draw(points) / 2) * np.exp(2j * np.pi * draw(points))
+    return h, z, draw.wave(n, sides, dtype=np.float64)
+
+
+def lattice(draw: Draw, momenta: int, energies: int, phonons: int, atoms: int, orbitals: int) -> Arguments:
+    """Give each atom four neighbours, in three dimensions."""
+    shapes = (
+        (atoms, 4, 3, orbitals, orbitals),
+        (momenta, energies, atoms, orbitals, orbitals),
+        (momenta, phonons, atoms, 4, 3, 3),
+    )
+    neighbours = draw.integers(0, atoms, atoms, 4, dtype=np.int32)
+    return neighbours, *(draw.wave(*shape, dtype=np.float64) for shape in shapes)
+
+
 # fmt: off
 NPBENCH = {
     "jacobi_1d": Case("{}, {} steps", (50, 3), (12000, 3000), (34000, 8500),
@@ -124,8 +192,7 @@ NPBENCH = {
                           lambda draw, n, rings: (draw(n), draw(n), rings)),
     "azimint_hist": Case("{}, {} rings", (300, 5), (4_000_000, 1000), (40_000_000, 1000),
                          lambda draw, n, rings: (draw(n), draw(n), rings)),
-    "mandelbrot": Case("{}², {} steps", (20, 9), (250, 150), (1000, 200),
-                       lambda _, n, steps: (np.linspace(-2.25, 0.75, n), np.linspace(-1.25, 1.25, n), steps)),
+    "mandelbrot": Case("{}², {} steps", (20, 9), (250, 150), (1000, 200), plane),
     "floyd_warshall": Case("{} nodes", (20,), (400,), (2000,),
                            lambda draw, n: (draw.integers(1, 1000, n, n, dtype=np.int32),)),
     "go_fast": Case("{}²", (20,), (6000,), (12500,), lambda draw, n: (draw(n, n),)),
@@ -149,6 +216,47 @@ NPBENCH = {
                     lambda draw, r, q, p: (draw(r, q, p), draw(p, p))),
     "covariance": Case("{} x {}", (30, 20), (1800, 1400), (4000, 3200), lambda draw, n, m: (draw(n, m),)),
     "spmv": Case("{}², {} entries", (20, 50), (131072, 262144), (4194304, 8388608), sparse),
+    "cavity_flow": Case("{}², {} sweeps, {} steps", (11, 2, 2), (121, 10, 100), (201, 20, 100), cavity),
+    "adi": Case("{}², {} steps", (20, 2), (400, 4), (400, 3),
+                lambda draw, n, steps: (draw(n, n), steps, 20.0, 10.0)),
+    "vadv": Case("{} x {} x {}", (3, 4, 20), (80, 80, 160), (128, 192, 160), columns),
+    "seidel_2d": Case("{}², {} steps", (12, 2), (400, 4), (200, 3),
+                      lambda draw, n, steps: (draw(n, n), steps)),
+    "deriche": Case("{} x {}", (20, 22), (720, 1280), (1080, 1920), lambda draw, m, n: (draw(m, n), 0.25)),
+    "nussinov": Case("{} bases", (7,), (400,), (1000,),
+                     lambda draw, n: (draw.integers(0, 4, n, dtype=np.int32),)),
+    "crc16": Case("{} bytes", (50,), (16000,), (1000,),
+                  lambda draw, n: (draw.integers(0, 256, n, dtype=np.uint8),)),
+    "cholesky": Case("{}²", (4,), (500,), (1000,), lambda draw, n: (definite(draw, n),)),
+    "cholesky2": Case("{}²", (20,), (1000,), (2000,), lambda draw, n: (definite(draw, n),)),
+    "lu": Case("{}²", (4,), (400,), (1000,), lambda draw, n: (definite(draw, n) + np.triu(draw(n, n)) / n,)),
+    "ludcmp": Case("{}²", (4,), (400,), (1000,), lambda draw, n: (definite(draw, n), draw(n))),
+    "trisolv": Case("{}²", (4,), (2000,), (3000,), lambda draw, n: (np.tril(definite(draw, n)), draw(n))),
+    "gramschmidt": Case("{} x {}", (20, 3), (360, 300), (1200, 600), lambda draw, m, n: (draw(m, n) - 0.5,)),
+    "durbin": Case("{}", (4,), (1000,), (1000,), lambda draw, n: (draw(n) / np.arange(2, n + 2) ** 2 / 2,)),
+    "k2mm": Case("{}²", (20,), (700,), (2000,), lambda draw, n: (*draw(4, n, n), ALPHA, BETA)),
+    "k3mm": Case("{}²", (20,), (600,), (2000,), lambda draw, n: tuple(draw(4, n, n))),
+    "symm": Case("{} x {}", (20, 24), (800, 960), (2000, 2400),
+                 lambda draw, m, n: (draw(m, m), *draw(2, m, n), ALPHA, BETA)),
+    "syrk": Case("{} x {}", (24, 20), (1200, 1000), (2400, 2000),
+                 lambda draw, n, m: (draw(n, m), draw(n, n), ALPHA, BETA)),
+    "syr2k": Case("{} x {}", (24, 20), (960, 800), (2400, 2000),
+                  lambda draw, n, m: (*draw(2, n, m), draw(n, n), ALPHA, BETA)),
+    "trmm": Case("{} x {}", (20, 24), (800, 960), (2000, 2400),
+                 lambda draw, m, n: (draw(m, m), draw(m, n), ALPHA)),
+    "covariance2": Case("{} x {}", (30, 20), (1200, 1000), (3200, 2600), lambda draw, n, m: (draw(n, m),)),
+    "correlation": Case("{} x {}", (30, 20), (1200, 1000), (3200, 2600),
+                        lambda draw, n, m: (draw(n, m) * draw(m),)),
+    "conv2d_bias": Case("{0} x {1}², {2}² x {3} x {4}", (2, 8, 2, 3, 4), (8, 128, 10, 3, 16),
+                        (8, 256, 10, 3, 16), convolution),
+    "lenet": Case("{} x {}²", (2, 16), (8, 176), (16, 256), lenet),
+    "resnet": Case("{} x {}², widths {}, {}", (4, 5, 20, 18), (8, 28, 256, 64), (8, 56, 256, 64), bottleneck),
+    "mandelbrot2": Case("{}², {} steps", (20, 9), (500, 20), (1000, 20), plane),
+    "contour_integral": Case("{} x {}, {} points", (10, 12, 4), (50, 150, 32), (200, 400, 32), contour),
+    "scattering_self_energies": Case("{} x {} energies, {} phonons, {} atoms, {} orbitals", (2, 5, 2, 5, 2),
+                                     (4, 32, 4, 64, 4), (4, 64, 4, 256, 4), lattice),
+    "stockham_fft": Case("{}^{}", (3, 2), (2, 18), (4, 10),
+                         lambda draw, radix, stages: (draw.wave(radix**stages, dtype=np.float64), radix)),
 }
 
 VENDOR = {

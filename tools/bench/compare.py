@@ -39,9 +39,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--timeout",
         type=float,
-        default=600,
+        default=200,
         metavar="SECONDS",
-        help="how long a peer may take to compile and check, and again to time (default: %(default)s)",
+        help="how long a peer may take to check a row, and again to time it (default: %(default)s)",
     )
     parser.add_argument("--save", type=Path, metavar="FILE", help="write the raw results as JSON")
     parser.add_argument(

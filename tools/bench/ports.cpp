@@ -3,11 +3,14 @@
 #include "table.hpp"
 #include "timing.hpp"
 
+#include <npbench/factorisations.hpp>
 #include <npbench/learning.hpp>
 #include <npbench/linear_algebra.hpp>
 #include <npbench/misc.hpp>
 #include <npbench/physics.hpp>
+#include <npbench/recurrences.hpp>
 #include <npbench/stencils.hpp>
+#include <npbench/waves.hpp>
 
 #include <fmt/core.h>
 #include <fusel/fft.hpp>
@@ -62,17 +65,18 @@ void save_results(const path& folder, const fl::array<T>& result) {
     save_results(folder, std::tie(result));
 }
 
-/// Runs a port once on the arguments in a folder, saves its results there, and returns a call that repeats
-/// it.
-using port = std::function<action(const path& folder)>;
+/// Returns a call of a port on the arguments in a folder. With `save`, it first runs it and saves its results
+/// there.
+using port = std::function<action(const path& folder, bool save)>;
 
 template <class Result, class... Parameters>
 port from_files(Result (*function)(Parameters...)) {
-    return [function](const path& folder) -> action {
+    return [function](const path& folder, bool save) -> action {
         argument_reader reader(folder);
         // Braces evaluate from left to right.
         std::tuple<std::decay_t<Parameters>...> arguments{reader.next<std::decay_t<Parameters>>()...};
-        save_results(folder, std::apply(function, arguments));
+        if (save)
+            save_results(folder, std::apply(function, arguments));
         return [function, arguments = std::move(arguments)] { started(std::apply(function, arguments)); };
     };
 }
@@ -113,6 +117,35 @@ const port& find_port(const std::string& name) {
         {"doitgen", from_files(doitgen)},
         {"covariance", from_files(covariance)},
         {"spmv", from_files(spmv)},
+        {"cavity_flow", from_files(cavity_flow)},
+        {"adi", from_files(adi)},
+        {"vadv", from_files(vadv)},
+        {"seidel_2d", from_files(seidel_2d)},
+        {"deriche", from_files(deriche)},
+        {"nussinov", from_files(nussinov)},
+        {"crc16", from_files(crc16)},
+        {"cholesky", from_files(cholesky)},
+        {"cholesky2", from_files(cholesky2)},
+        {"lu", from_files(lu)},
+        {"ludcmp", from_files(ludcmp)},
+        {"trisolv", from_files(trisolv)},
+        {"gramschmidt", from_files(gramschmidt)},
+        {"durbin", from_files(durbin)},
+        {"k2mm", from_files(k2mm)},
+        {"k3mm", from_files(k3mm)},
+        {"symm", from_files(symm)},
+        {"syrk", from_files(syrk)},
+        {"syr2k", from_files(syr2k)},
+        {"trmm", from_files(trmm)},
+        {"covariance2", from_files(covariance2)},
+        {"correlation", from_files(correlation)},
+        {"conv2d_bias", from_files(conv2d_bias)},
+        {"lenet", from_files(lenet)},
+        {"resnet", from_files(resnet)},
+        {"mandelbrot2", from_files(mandelbrot2)},
+        {"contour_integral", from_files(contour_integral)},
+        {"scattering_self_energies", from_files(scattering_self_energies)},
+        {"stockham_fft", from_files(stockham_fft)},
         // These are timed beside the vendor's library.
         {"matmul_f32",
          from_files(+[](const floats& a, const floats& b) { return fl::eval(fl::matmul(a, b)); })},
@@ -154,7 +187,7 @@ bool report_ports(const options& chosen) {
     for (const path folder : chosen.folders) {
         const std::string name = folder.filename();
         try {
-            const action call = find_port(name)(folder);
+            const action call = find_port(name)(folder, !chosen.time);
             if (!chosen.time) {
                 out.print({name});
                 continue;

@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -33,6 +33,11 @@ SUMMED = {
     "functions": plain_functions(NumPyDialect(), NUMPY_SPELLINGS),
     "programs": plain_programs(NumPyDialect()),
 }
+
+
+def usable_cores() -> int:
+    """Return how many processes may work side by side."""
+    return min(len(os.sched_getaffinity(0)), 16)
 
 
 def bench_lines(
@@ -63,29 +68,52 @@ def write_case(suite: str, size: str, root: Path, name: str) -> None:
     Folder(root / name).save("expected", outputs(plain_ports(NumPyDialect())[name](*arguments)))
 
 
-def run_ports(
-    binary: Path, suite: str, names: Sequence[str], size: str | None, root: Path, *, timed: bool
-) -> Results:
-    """Write each case under `root` with NumPy's results, run Fusel on it, and compare the two."""
-    device = bench_lines(binary, "ports")["device"][0]
-    size = size or device["type"]
-    cases = {name: SUITES[suite][name] for name in names or SUITES[suite]}
-    with ProcessPoolExecutor() as pool:
-        list(pool.map(partial(write_case, suite, size, root), cases))
+def surviving_rows(binary: Path, options: Sequence[str], rows: Sequence[str]) -> list[dict[str, Any]]:
+    """Return a line for each of `rows`. After a crash, a new process goes on with the next."""
+    lines: list[dict[str, Any]] = []
+    while len(lines) < len(rows):
+        lines += bench_lines(binary, *options, *rows[len(lines) :], may_crash=True)["row"]
+        if len(lines) < len(rows):
+            lines.append({"error": "its process crashed"})
+    return lines
 
-    os.sync()  # or writing those files out would compete with the timing
-    options = [] if timed else ["--no-time"]
-    lines = bench_lines(binary, "ports", *options, *(str(root / name) for name in cases))["row"]
-    rows = {}
-    for (name, case), line in zip(cases.items(), lines, strict=True):
-        rows[name] = line
+
+def check_ports(binary: Path, root: Path, names: Sequence[str]) -> dict[str, dict[str, Any]]:
+    """Run Fusel once on cases that are under `root`, and compare its results with NumPy's."""
+    lines = surviving_rows(binary, ["ports", "--no-time"], [str(root / name) for name in names])
+    for name, line in zip(names, lines, strict=True):
         if "error" not in line:
             try:
                 Folder(root / name).check(Folder(root / name).load("result"))
             except ValueError as error:
-                rows[name] = {"error": str(error)}
-        rows[name]["size"] = case.describe(size)
-    return Results(device, {"ports": size}, rows)
+                line["error"] = str(error)
+        for file in (root / name).glob("result*"):
+            file.unlink()
+    return dict(zip(names, lines, strict=True))
+
+
+def run_ports(
+    binary: Path, suite: str, names: Sequence[str], size: str | None, root: Path, *, timed: bool
+) -> Results:
+    """Write each case under `root` with NumPy's results, check Fusel on it, and time those that are right."""
+    device = bench_lines(binary, "ports")["device"][0]
+    size = size or device["type"]
+    names = list(names or SUITES[suite])
+    cores = min(usable_cores(), len(names))
+    rows: dict[str, dict[str, Any]] = {}
+    with ProcessPoolExecutor(cores) as pool:
+        list(pool.map(partial(write_case, suite, size, root), names))
+        # This also builds the kernels side by side, and leaves them in the cache for the timing.
+        for share in pool.map(partial(check_ports, binary, root), (names[i::cores] for i in range(cores))):
+            rows |= share
+
+    if timed:
+        os.sync()  # or writing those files out would compete with the timing
+        right = [name for name in names if "error" not in rows[name]]
+        lines = surviving_rows(binary, ["ports"], [str(root / name) for name in right])
+        rows.update(zip(right, lines, strict=True))
+    sized = {name: rows[name] | {"size": SUITES[suite][name].describe(size)} for name in names}
+    return Results(device, {"ports": size}, sized)
 
 
 def run_statements(
@@ -118,31 +146,39 @@ def run_statements(
 
 
 class Worker:
-    """A `python -m peers` process."""
+    """A `python -m peers` process. If it dies or hangs on a row, a new one takes the other rows."""
 
     def __init__(self, peer: str, rows: Sequence[str], results: Results, root: Path, timeout: float) -> None:
         self.peer = peer
-        self.rows = rows
+        # Those that have neither a time nor an error yet.
+        self.rows = list(rows)
         self.results = results
+        self.measured = results.peers.setdefault(peer, {})
+        self.root = root
         self.timeout = timeout
         self.ending = ""
+        self.process = self.start()
+
+    def start(self) -> subprocess.Popen[str]:
+        """Start a process on the rows that are left."""
+        results = self.results
         device = ["--gpu"] if results.device["type"] == "gpu" else []
         if "ports" in results.sizes:
-            source = ["--ports", str(root)]
+            source = ["--ports", str(self.root)]
         elif results.summed:
-            source = [f"--{results.summed}", json.dumps({row: results.fusel[row] for row in rows})]
+            source = [f"--{results.summed}", json.dumps({row: results.fusel[row] for row in self.rows})]
         else:
             source = ["--sizes", json.dumps(results.sizes)]
-        self.process = subprocess.Popen(
-            [sys.executable, "-m", "peers", *device, *source, peer, *rows],
+        return subprocess.Popen(
+            [sys.executable, "-m", "peers", *device, *source, self.peer, *self.rows],
             cwd=Path(__file__).parent,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
         )
 
-    def lines(self) -> Iterator[str]:
-        """Yield the worker's output, and kill it if that takes too long."""
+    def next_line(self) -> str:
+        """Return a line of output, or nothing if the process has ended or is killed for taking too long."""
 
         def expire() -> None:
             self.ending = f"stopped after {self.timeout:g} s"
@@ -151,30 +187,43 @@ class Worker:
         timer = threading.Timer(self.timeout, expire)
         timer.start()
         try:
-            for line in self.process.stdout or ():
-                if line.strip() == READY:
-                    return
-                yield line
-            self.process.wait()
+            line = self.process.stdout.readline().strip() if self.process.stdout else ""
+            if not line:
+                self.process.wait()
+            return line
         finally:
             timer.cancel()
 
+    def give_up(self, rows: Sequence[str]) -> None:
+        """Blame these rows for the end of the process, and start another if any are left."""
+        ending = self.ending or f"its process ended with status {self.process.returncode}"
+        self.measured.update({row: PeerResult(errors={"all": ending}) for row in rows})
+        self.rows = [row for row in self.rows if row not in rows]
+        self.ending = ""
+        if self.rows:
+            self.process = self.start()
+
     def wait_until_ready(self) -> None:
-        """Wait until the worker has compiled and checked its rows, or has ended."""
-        list(self.lines())
+        """Wait until the worker has compiled and checked its rows."""
+        # A process that ends before its first row would do so again.
+        suspects = self.rows
+        while self.rows and (line := self.next_line()) != READY:
+            if not line:
+                self.give_up(suspects)
+            suspects = [line] if line else self.rows
 
     def measure(self) -> None:
         """Let the worker time its rows, and record them."""
-        if self.process.stdin is not None:
-            with contextlib.suppress(BrokenPipeError), self.process.stdin as signal:
-                signal.write("go\n")
-        measured = self.results.peers.setdefault(self.peer, {})
-        for line in map(json.loads, self.lines()):
-            self.results.versions[self.peer] = line["version"]
-            measured[line["name"]] = PeerResult(line["seconds"], line["errors"])
-        ending = self.ending or f"its process ended with status {self.process.returncode}"
-        for row in self.rows:
-            measured.setdefault(row, PeerResult(errors={"all": ending}))
+        while self.rows:
+            if self.process.stdin is not None:
+                with contextlib.suppress(BrokenPipeError), self.process.stdin as signal:
+                    signal.write("go\n")
+            for line in map(json.loads, iter(self.next_line, "")):
+                self.results.versions[self.peer] = line["version"]
+                self.measured[line["name"]] = PeerResult(line["seconds"], line["errors"])
+                self.rows.remove(line["name"])
+            self.give_up(self.rows[:1])
+            self.wait_until_ready()
 
 
 def run_peers(
@@ -183,8 +232,10 @@ def run_peers(
     """Add the peers' times for the rows of `results`, saving as they come in. Ports are under `root`."""
     rows = list(results.fusel)
     # Compiling is serial within a process, so spare cores get a share of the rows.
-    cores = min(len(os.sched_getaffinity(0)), 16)
+    cores = usable_cores()
     shares = dict.fromkeys(peers, 2 if cores >= 4 * len(peers) else 1)
+    if "ports" in results.sizes and "torch.compile" in shares:
+        shares["torch.compile"] = max(1, cores // 2)
     if results.summed:
         rows = [row for row in rows if "inputs" in results.fusel[row]]
         # JAX compiles sooner, and each of its processes keeps the device memory that it has used.

@@ -10,5 +10,5 @@ COMPILERS = ("JAX", "torch.compile")
 # These run the suite of functions.
 FUNCTION_PEERS = ("NumPy", "torch.compile")
 
-# A worker prints this line when it has compiled and checked its rows, then waits for a line before timing.
+# A worker names each row as it starts to check it, then prints this line, and waits for one before timing.
 READY = "ready"

@@ -12,7 +12,7 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -25,9 +25,10 @@ from .program_data import PROGRAM_DATA
 from .rows import Row, Sizes, describe
 from .trial import Line, check_program, check_result, input_maker
 
-# The same method as in timing.cpp.
+# The same method as in timing.cpp, but that slow calls are repeated less.
 BATCHES = 5
 BATCH_SECONDS = 0.03
+ENOUGH_SECONDS = 0.3
 
 
 def load_peer(name: str, *, gpu: bool) -> Peer:
@@ -65,11 +66,16 @@ def seconds_per_call(call: Callable[[], object], wait: Callable[[object], None])
         wait(call())
         return time.perf_counter() - start
 
-    batch(1)
+    # The check has already compiled the form, so one long call needs no warm-up.
+    if (elapsed := batch(1)) > 2 * ENOUGH_SECONDS:
+        return elapsed
     calls = 1
     while (elapsed := batch(calls)) < BATCH_SECONDS:
         calls = math.ceil(calls * 1.25 * BATCH_SECONDS / elapsed)
-    return statistics.median(batch(calls) / calls for _ in range(BATCHES))
+    samples = [elapsed]
+    while len(samples) < BATCHES and sum(samples) < ENOUGH_SECONDS:
+        samples.append(batch(calls))
+    return statistics.median_low(samples) / calls
 
 
 def summary(error: Exception) -> str:
@@ -141,11 +147,16 @@ def port_trials(peer: Peer, names: list[str], root: Path) -> list[Trial]:
     """Set up ports, whose arguments and expected results are in files."""
     forms = peer.ports()
 
+    # No port changes its arguments, so the forms of a row share them.
+    @lru_cache(maxsize=1)
+    def inputs(folder: Folder) -> list[Any]:
+        return peer.arguments(folder.load("argument"))
+
     def trial(name: str, folder: Folder) -> Trial:
         def check(result: Any) -> None:
             folder.check([peer.to_host(output) for output in outputs(result)])
 
-        return Trial(peer, name, forms[name], lambda: peer.arguments(folder.load("argument")), lambda: check)
+        return Trial(peer, name, forms[name], partial(inputs, folder), lambda: check)
 
     return [trial(name, Folder(root / name)) for name in names]
 
@@ -204,6 +215,7 @@ def main() -> None:
         trials = kernel_trials(peer, arguments.rows, arguments.sizes)
     for trial in trials:
         if not trial.needs_whole_device:
+            print(trial.name, file=channel)
             trial.check()
             peer.release()
     print(READY, file=channel)

@@ -13,6 +13,7 @@ from .peer import Array, Forms, Peer, gather_forms
 from .plain import dot_forms, plain_forms
 from .ports import broadcast_ports, builtin_ports, plain_ports, sparse_ports
 from .rows import Input
+from .sweeps import rank_one_ports
 
 
 class CuPy(Peer):
@@ -43,6 +44,7 @@ class CuPy(Peer):
             builtin=builtin_ports(dialect),
             sparse=sparse_ports(cupyx.scipy.sparse.csr_matrix),
             broadcast=broadcast_ports(dialect),
+            rank_one=rank_one_ports(dialect),
             fused={name: cupy.fuse(plain[name]) for name in ("arc_distance", "compute")},
         )
 

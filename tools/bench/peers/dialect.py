@@ -16,6 +16,9 @@ Widths = list[tuple[int, int]]
 class Dialect:
     """CuPy's spelling. The other libraries override parts of it."""
 
+    # Whether each new shape in a loop would be compiled again.
+    compiles = False
+
     def __init__(self, xp: ModuleType) -> None:
         self.xp = xp
 
@@ -90,6 +93,16 @@ class Dialect:
         """Return the sum of the weights in each bin, or the count if there are none."""
         return self.xp.bincount(indices, weights, bins)
 
+    def einsum(self, subscripts: str, *operands: Array) -> Array:
+        """Contract, through products of matrices where that is possible."""
+        return self.xp.einsum(subscripts, *operands)
+
+    def conv2d(self, x: Array, w: Array) -> Array:
+        """Slide filters (row, column, channel, filter) over images (image, row, column, channel)."""
+        shape = len(x), x.shape[1] - len(w) + 1, x.shape[2] - w.shape[1] + 1, *w.shape[:3]
+        windows = self.xp.lib.stride_tricks.as_strided(x, shape, x.strides[:3] + x.strides[1:])
+        return self.xp.tensordot(windows, w, 3)
+
     def sort(self, a: Array) -> Array:
         """Sort along the last axis."""
         return self.xp.sort(a)
@@ -130,6 +143,9 @@ class NumPyDialect(Dialect):
 
     def mean_where(self, a: Array, mask: Array) -> Array:
         return a[mask].mean()
+
+    def einsum(self, subscripts: str, *operands: Array) -> Array:
+        return np.einsum(subscripts, *operands, optimize=True)
 
     def argsort(self, a: Array) -> Array:
         return np.argsort(a, kind="stable")

@@ -20,6 +20,7 @@ from .ports import broadcast_ports, builtin_ports, learning, plain_ports
 from .programs import plain_programs, reworked_programs
 from .rows import Input, Row
 from .statements import broadcast_statements, plain_statements, suited
+from .sweeps import along_last_axis, implicit_steps, rank_one_ports, seidel_by_rows
 
 
 def in_place(form: Form, target: int) -> Form:
@@ -56,6 +57,8 @@ def take_chosen(a: Array, count: int) -> Array:
 class JaxDialect(Dialect):
     """Arrays are values, and loops are compiled."""
 
+    compiles = True
+
     def at_once(self, function: Form) -> Form:
         jitted: Form = jax.jit(function)
         return jitted
@@ -77,6 +80,9 @@ class JaxDialect(Dialect):
 
     def totals(self, indices: Array, weights: Array | None, bins: int) -> Array:
         return jnp.bincount(indices, weights, length=bins)
+
+    def conv2d(self, x: Array, w: Array) -> Array:
+        return jax.lax.conv_general_dilated(x, w, (1, 1), "VALID", dimension_numbers=("NHWC", "HWIO", "NHWC"))
 
     def repeat(self, count: int, step: Callable[[Any, State], State], state: State) -> State:
         last: State = jax.lax.fori_loop(0, count, step, state)
@@ -100,6 +106,11 @@ def sparse_product(values: Array, columns: Array, starts: Array, x: Array) -> Ar
 def tridiagonal(lower: Array, diagonal: Array, upper: Array, rhs: Array) -> Array:
     """Call cuSPARSE on a GPU, and LAPACK on a CPU."""
     return jax.lax.linalg.tridiagonal_solve(lower, diagonal, upper, rhs[..., None])[..., 0]
+
+
+def running_mean(first: Array, others: Array) -> Array:
+    """Run along a row of seidel_2d."""
+    return jax.lax.scan(lambda left, x: ((left + x) / 9,) * 2, first, others)[1]
 
 
 def builtin_statements() -> dict[str, Form]:
@@ -161,8 +172,12 @@ class Jax(Peer):
             plain=plain_ports(dialect),
             sparse={"spmv": sparse_product},
             broadcast=broadcast_ports(dialect),
+            rank_one=rank_one_ports(dialect),
             builtin=learning(dialect, jax.nn.softmax) | builtin_ports(dialect),
-            banded={"tridiagonal": tridiagonal},
+            banded={"tridiagonal": tridiagonal}
+            | implicit_steps(dialect, along_last_axis(dialect, tridiagonal)),
+            # On a GPU, each element would be a launch.
+            rows=seidel_by_rows(dialect, running_mean) if jax.default_backend() == "cpu" else {},
         )
         return {
             name: {kind: jit_whole(form) for kind, form in kinds.items()} for name, kinds in forms.items()

@@ -1,9 +1,10 @@
-"""NumPy, with SciPy's erf, sparse matrix and tridiagonal solver."""
+"""NumPy, with SciPy's erf, recursive filter, sparse matrix and tridiagonal solver."""
 
 from typing import Any
 
 import numpy as np
 import scipy.linalg.lapack
+import scipy.signal
 import scipy.sparse
 import scipy.special
 from numpy.typing import NDArray
@@ -14,12 +15,18 @@ from .peer import Array, Forms, Peer, gather_forms
 from .plain import dot_forms, plain_forms
 from .ports import builtin_ports, masked_ports, plain_ports, sparse_ports
 from .rows import Input
+from .sweeps import along_last_axis, implicit_steps, rank_one_ports, seidel_by_rows
 
 
 def tridiagonal(lower: Array, diagonal: Array, upper: Array, rhs: Array) -> Array:
     """Give LAPACK all the systems as one, which the zeros at their ends keep apart."""
     bands = lower.ravel()[1:], diagonal.ravel(), upper.ravel()[:-1]
     return scipy.linalg.lapack.dgtsv(*bands, rhs.ravel())[3].reshape(rhs.shape)
+
+
+def running_mean(first: Array, others: Array) -> Array:
+    """Run along a row of seidel_2d."""
+    return scipy.signal.lfilter([1 / 9], [1, -1 / 9], others, zi=[first / 9])[0]
 
 
 class NumPy(Peer):
@@ -57,7 +64,9 @@ class NumPy(Peer):
         return gather_forms(
             plain=plain_ports(d),
             builtin=builtin_ports(d),
-            banded={"tridiagonal": tridiagonal},
+            banded={"tridiagonal": tridiagonal} | implicit_steps(d, along_last_axis(d, tridiagonal)),
+            rows=seidel_by_rows(d, running_mean),
+            rank_one=rank_one_ports(d),
             masked=masked_ports(d),
             sparse=sparse_ports(scipy.sparse.csr_array),
         )

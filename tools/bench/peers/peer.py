@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 # The libraries share no array type.
 Array = Any
+Fields = tuple[Array, ...]
 # One way to write a workload: it maps the row's inputs to an array or a tuple of arrays.
 Form = Callable[..., Any]
 # For each workload, its forms by name. The fastest counts.
@@ -73,6 +74,11 @@ class Peer(ABC):
     def usable_bytes(self) -> int:
         """Return how much memory a workload may take."""
         return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
+
+
+def by_name(*forms: Form) -> dict[str, Form]:
+    """Key each function by its name."""
+    return {form.__name__: form for form in forms}
 
 
 def gather_forms(**kinds: dict[str, Form]) -> Forms:

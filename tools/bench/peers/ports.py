@@ -3,20 +3,16 @@
 NumPy's results for `plain_ports` are what Fusel and every other form are checked against.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 from .dialect import Dialect
-from .peer import Array, Form
+from .peer import Array, Fields, Form, by_name
 from .plain import diffused
+from .sweeps import fixed_shape_ports, recurrences, shrinking_ports
 
-Fields = tuple[Array, ...]
 INNER = slice(1, -1)
-
-
-def by_name(*forms: Form) -> dict[str, Form]:
-    """Key each function by its name."""
-    return {form.__name__: form for form in forms}
 
 
 def jacobi_1d_rule(a: Array) -> Array:
@@ -128,6 +124,50 @@ def channel(d: Dialect) -> dict[str, Form]:
     return by_name(channel_flow)
 
 
+def cavity(d: Dialect) -> dict[str, Form]:
+    """Write cavity_flow."""
+    core = INNER, INNER
+
+    def around(f: Array) -> Array:
+        return f[1:-1, 2:] + f[1:-1, :-2] + f[2:, 1:-1] + f[:-2, 1:-1]
+
+    def gradient(f: Array, h: float) -> Fields:
+        return (f[1:-1, 2:] - f[1:-1, :-2]) * (0.5 / h), (f[2:, 1:-1] - f[:-2, 1:-1]) * (0.5 / h)
+
+    @d.fused
+    def pressure_source(u: Array, v: Array, h: float, dt: float) -> Array:
+        (ux, uy), (vx, vy) = gradient(u, h), gradient(v, h)
+        return h * h * ((ux + vy) * (1 / dt) - ux * ux - vy * vy - 2 * uy * vx)
+
+    @d.fused
+    def sweep(p: Array, source: Array) -> Array:
+        inner = 0.25 * (around(p) - source)
+        wide = d.xp.concatenate((inner[:, :1], inner, inner[:, -1:]), 1)
+        return d.xp.concatenate((wide[:1], wide, p[-1:]))
+
+    @d.fused
+    def advance(u: Array, v: Array, p: Array, h: float, dt: float, nu: float) -> Fields:
+        def transport(f: Array) -> Array:
+            advection = u[core] * (f[core] - f[1:-1, :-2]) + v[core] * (f[core] - f[:-2, 1:-1])
+            return nu / (h * h) * (around(f) - 4 * f[core]) - advection * (1 / h)
+
+        px, py = gradient(p, h)
+        du, dv = dt * (px - transport(u)), dt * (py - transport(v))
+        return d.subtract(u, core, du), d.subtract(v, core, dv), p
+
+    def cavity_flow(
+        u: Array, v: Array, p: Array, steps: int, sweeps: int, h: float, dt: float, nu: float
+    ) -> Any:
+        def step(_: int, state: Fields) -> Any:
+            u, v, p = state
+            source = pressure_source(u, v, h, dt)
+            return advance(u, v, d.repeat(sweeps, lambda _, p: sweep(p, source), p), h, dt, nu)
+
+        return d.repeat(steps, step, (d.copy(u), d.copy(v), p))
+
+    return by_name(cavity_flow)
+
+
 def ring_edges(d: Dialect, radius: Array, rings: int) -> Array:
     """Return the bounds of the rings of azimint_naive."""
     return radius.max() * d.arange(rings + 1) / rings
@@ -221,6 +261,18 @@ def miscellany(d: Dialect) -> dict[str, Form]:
         return d.repeat(steps, lambda _, state: iterate(*state, x, y), start)[2]
 
     @d.fused
+    def escape(re: Array, im: Array, count: Array, x: Array, y: Array) -> Fields:
+        re2, im2 = re * re, im * im
+        inside = re2 + im2 <= 4
+        return xp.where(inside, re2 - im2 + x, re), xp.where(inside, 2 * re * im + y, im), count + inside
+
+    def mandelbrot2(x: Array, y: Array, steps: int) -> Fields:
+        start = tuple(d.zeros((len(y), len(x)), dtype) for dtype in (x.dtype, x.dtype, xp.int64))
+        re, im, count = d.repeat(steps, lambda _, state: escape(*state, x, y[:, None]), start)
+        outside = re * re + im * im > 4
+        return xp.where(outside, re + 1j * im, 0), count * outside
+
+    @d.fused
     def go_fast(a: Array) -> Array:
         return a + xp.tanh(xp.diagonal(a)).sum()
 
@@ -228,7 +280,7 @@ def miscellany(d: Dialect) -> dict[str, Form]:
     def compute(x: Array, y: Array, a: int, b: int, c: int) -> Array:
         return xp.clip(x, 2, 10) * a + y * b + c
 
-    return by_name(floyd_warshall, mandelbrot, go_fast, compute)
+    return by_name(floyd_warshall, mandelbrot, mandelbrot2, go_fast, compute)
 
 
 def learning(d: Dialect, softmax: Form) -> dict[str, Form]:
@@ -242,8 +294,70 @@ def learning(d: Dialect, softmax: Form) -> dict[str, Form]:
     return {"softmax": d.fused(softmax), "mlp": d.fused(mlp)}
 
 
+def networks(d: Dialect, conv2d: Form) -> dict[str, Form]:
+    """Write the rest of learning.hpp, with a convolution."""
+    xp = d.xp
+
+    def relu(x: Array) -> Array:
+        return xp.clip(x, 0, None)
+
+    def conv2d_bias(x: Array, w: Array, bias: Array) -> Array:
+        return conv2d(x, w) + bias
+
+    def pooled(x: Array) -> Array:
+        rows = xp.maximum(x[:, ::2], x[:, 1::2])
+        return relu(xp.maximum(rows[:, :, ::2], rows[:, :, 1::2]))
+
+    def lenet(x: Array, *layers: Array) -> Array:
+        c1, d1, c2, d2, w1, b1, w2, b2, w3, b3 = layers
+        features = pooled(conv2d(pooled(conv2d(x, c1) + d1), c2) + d2).reshape(len(x), -1)
+        return relu(relu(features @ w1 + b1) @ w2 + b2) @ w3 + b3
+
+    def normalised(x: Array) -> Array:
+        centred = x - x.mean(0)
+        return centred / xp.sqrt(xp.sqrt((centred * centred).mean(0)) + 1e-5)
+
+    def resnet(x: Array, w1: Array, w2: Array, w3: Array) -> Array:
+        first = d.pad(relu(normalised(conv2d(x, w1))), [(0, 0), (1, 1), (1, 1), (0, 0)])
+        return relu(normalised(conv2d(relu(normalised(conv2d(first, w2))), w3)) + x)
+
+    return {name: d.fused(form) for name, form in by_name(conv2d_bias, lenet, resnet).items()}
+
+
+def waves(d: Dialect) -> dict[str, Form]:
+    """Write waves.hpp. Nothing is marked as fused, since torch.compile has no code for complex numbers."""
+    xp = d.xp
+
+    def contour_integral(h: Array, z: Array, y: Array) -> Fields:
+        powers = z[:, None] ** ((len(h) - 1) / 2 - d.arange(len(h)))
+        x = xp.linalg.solve(xp.tensordot(powers, h, 1), xp.broadcast_to(y, (len(z), *y.shape)))
+        sign = xp.where(abs(z) < 1, -1, xp.ones_like(z))
+        return xp.tensordot(sign, x, 1), xp.tensordot(sign * z, x, 1)
+
+    def scattering_self_energies(neighbours: Array, dh: Array, g: Array, phonons: Array) -> Array:
+        coupling = d.einsum("abixy,wabiyz->wabxz", dh, d.einsum("abjyz,wabij->wabiyz", dh, phonons.sum(0)))
+        near, sigma = g[:, :, neighbours], xp.zeros_like(g)
+        for w in range(len(coupling)):
+            term = d.einsum("keabxy,abyz->keaxz", near[:, : g.shape[1] - w], -coupling[w])
+            sigma = d.subtract(sigma, (slice(None), slice(w, None)), term)
+        return sigma
+
+    def stockham_fft(y: Array, radix: int) -> Array:
+        def roots(count: int, order: int) -> Array:
+            return xp.exp(-2j * math.pi / order * xp.outer(d.arange(radix), d.arange(count)))
+
+        dft, done = roots(radix, radix), 1
+        while done < len(y):
+            parts = y.reshape(done, radix, -1).swapaxes(0, 1) * roots(done, done * radix)[..., None]
+            y, done = (dft @ parts.reshape(radix, -1)).reshape(-1), done * radix
+        return y
+
+    return by_name(contour_integral, scattering_self_energies, stockham_fft)
+
+
 def linear_algebra(d: Dialect) -> dict[str, Form]:
-    """Write linear_algebra.hpp."""
+    """Write linear_algebra.hpp, and cholesky2."""
+    xp = d.xp
 
     def gemver(
         a: Array, u1: Array, v1: Array, u2: Array, v2: Array, y: Array, z: Array, alpha: float, beta: float
@@ -258,6 +372,20 @@ def linear_algebra(d: Dialect) -> dict[str, Form]:
         centred = data - data.mean(0)
         return centred.T @ centred / (len(data) - 1)
 
+    def correlation(data: Array) -> Array:
+        centred = data - data.mean(0)
+        deviation = xp.sqrt((centred * centred).mean(0))
+        z, i = centred / xp.where(deviation <= 0.1, 1, deviation), d.indices(data.shape[1])
+        return xp.where(i[:, None] == i, 1, z.T @ z / len(z))
+
+    def update_lower(c: Array, term: Array, beta: float) -> Array:
+        i = d.indices(len(c))
+        return xp.where(i[:, None] >= i, term + beta * c, c)
+
+    def syr2k(a: Array, b: Array, c: Array, alpha: float, beta: float) -> Array:
+        product = a @ b.T
+        return update_lower(c, alpha * (product + product.T), beta)
+
     def spmv(values: Array, columns: Array, starts: Array, x: Array) -> Array:
         rows = d.xp.searchsorted(starts, d.arange(len(values)), side="right") - 1
         return d.totals(rows, values * x[columns], len(starts) - 1)
@@ -268,10 +396,18 @@ def linear_algebra(d: Dialect) -> dict[str, Form]:
         "mvt": lambda a, x1, x2, y1, y2: (x1 + a @ y1, x2 + y2 @ a),
         "gesummv": lambda a, b, x, alpha, beta: alpha * (a @ x) + beta * (b @ x),
         "gemm": lambda a, b, c, alpha, beta: alpha * (a @ b) + beta * c,
+        "k2mm": lambda a, b, c, e, alpha, beta: alpha * (a @ b @ c) + beta * e,
+        "k3mm": lambda a, b, c, e: a @ b @ c @ e,
+        "symm": lambda a, b, c, alpha, beta: alpha * ((xp.tril(a) + xp.tril(a, -1).T) @ b) + beta * c,
+        "syrk": lambda a, c, alpha, beta: update_lower(c, alpha * (a @ a.T), beta),
+        "trmm": lambda a, b, alpha: alpha * (b + xp.tril(a, -1).T @ b),
+        "covariance2": lambda data: xp.cov(data.T),
+        "cholesky2": lambda a: xp.linalg.cholesky(a) + xp.triu(a, 1),
         # As one product of matrices, and not a batch of them.
         "doitgen": lambda a, c: (a.reshape(-1, len(c)) @ c).reshape(a.shape),
     }
-    return {name: d.fused(form) for name, form in (forms | by_name(gemver, covariance, spmv)).items()}
+    forms |= by_name(gemver, covariance, correlation, syr2k, spmv)
+    return {name: d.fused(form) for name, form in forms.items()}
 
 
 def vendor(d: Dialect) -> dict[str, Form]:
@@ -317,8 +453,10 @@ def plain_ports(d: Dialect) -> dict[str, Form]:
         e /= e.sum(-1)[..., None]
         return e
 
-    groups = (stencils, channel, physics, miscellany, linear_algebra, vendor)
-    return {name: form for group in groups for name, form in group(d).items()} | learning(d, softmax)
+    groups = (stencils, channel, cavity, physics, miscellany, linear_algebra, waves, recurrences, vendor)
+    forms = {name: form for group in groups for name, form in group(d).items()}
+    loops = fixed_shape_ports(d) if d.compiles else shrinking_ports(d)
+    return forms | loops | learning(d, softmax) | networks(d, d.conv2d)
 
 
 def broadcast_ports(d: Dialect) -> dict[str, Form]:
@@ -354,7 +492,18 @@ def masked_ports(d: Dialect) -> dict[str, Form]:
             count += inside
         return count
 
-    return by_name(mandelbrot)
+    def mandelbrot2(x: Array, y: Array, steps: int) -> Fields:
+        c = (x + 1j * y[:, None]).ravel()
+        z, last, count = d.xp.zeros_like(c), d.xp.zeros_like(c), d.zeros(len(c), d.xp.int64)
+        places = d.indices(len(c))
+        for step in range(steps):
+            z = z * z + c
+            out = z.real**2 + z.imag**2 > 4
+            last[places[out]], count[places[out]] = z[out], step + 1
+            z, c, places = z[~out], c[~out], places[~out]
+        return last.reshape(len(y), -1), count.reshape(len(y), -1)
+
+    return by_name(mandelbrot, mandelbrot2)
 
 
 def sparse_ports(csr_matrix: Form) -> dict[str, Form]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .dialect import NumPyDialect
-from .ports import by_name
+from .peer import by_name
 from .programs import GAS, equilibrium
 from .trial import noise
 

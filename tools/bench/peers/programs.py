@@ -4,8 +4,8 @@ import math
 from typing import Any
 
 from .dialect import Dialect
-from .peer import Array, Form
-from .ports import INNER, Fields
+from .peer import Array, Fields, Form
+from .ports import INNER
 
 GAS = 1.4
 # The velocities of the D2Q9 lattice, and the opposite of each.

@@ -3,8 +3,7 @@
 from functools import reduce
 
 from .dialect import Dialect
-from .peer import Array, Form
-from .ports import by_name
+from .peer import Array, Form, by_name
 
 BINOMIAL = [tap / 256 for tap in (1, 8, 28, 56, 70, 56, 28, 8, 1)]
 

@@ -14,6 +14,7 @@ from .ports import INNER, broadcast_ports, learning, plain_ports, relaxations, s
 from .programs import plain_programs, reworked_programs
 from .rows import Input
 from .statements import broadcast_statements, plain_statements, suited
+from .sweeps import rank_one_ports
 
 
 def builtin_forms(bins: int) -> dict[str, Form]:
@@ -100,6 +101,9 @@ class TorchDialect(Dialect):
     def to_indices(self, a: Array) -> Array:
         return a.long()
 
+    def conv2d(self, x: Array, w: Array) -> Array:
+        return functional.conv2d(x.permute(0, 3, 1, 2), w.permute(3, 2, 0, 1)).permute(0, 2, 3, 1)
+
     def sort(self, a: Array) -> Array:
         return a.sort().values
 
@@ -109,6 +113,8 @@ class TorchDialect(Dialect):
 
 class CompiledDialect(TorchDialect):
     """The body of each loop is compiled, and Python runs the loop."""
+
+    compiles = True
 
     def fused(self, function: Form) -> Form:
         compiled: Form = torch.compile(function, dynamic=False)
@@ -143,6 +149,7 @@ def port_kinds(d: Dialect) -> dict[str, dict[str, Form]]:
         "sparse": sparse_ports(csr_matrix),
         # A Python loop over small steps never beats the broadcast here, and takes long to time.
         "plain": plain_ports(d) | broadcast_ports(d),
+        "rank_one": rank_one_ports(d),
         "builtin": learning(d, lambda x: torch.softmax(x, -1)) | {"gemm": d.fused(gemm)},
     }
 
@@ -156,6 +163,8 @@ class PyTorch(Peer):
         self.version = str(torch.__version__)
         self.gpu = gpu
         self.device = torch.device("cuda" if gpu else "cpu")
+        # By default a convolution on a GPU rounds its factors to 10 bits.
+        torch.backends.cudnn.allow_tf32 = False
 
     def kernels(self, bins: int) -> Forms:
         def stats(a: Array, b: Array) -> Array:
@@ -245,8 +254,6 @@ class TorchCompile(PyTorch):
         return gather_forms(**port_kinds(dialect), view=relaxations(dialect, sweep_of))
 
     def statements(self) -> tuple[Dialect, Forms]:
-        # By default a convolution on a GPU rounds its factors to 10 bits.
-        torch.backends.cudnn.allow_tf32 = False
         # PyTorch's own functions may count as one, and past this limit they would run eagerly.
         torch._dynamo.config.recompile_limit = torch._dynamo.config.accumulated_recompile_limit = 1000
         d = CompiledDialect(self.device)
