@@ -112,19 +112,18 @@ std::string function_library::gather(dtype type, dtype index, int width) {
 std::string function_library::load_near(dtype type, dtype index, int width) {
     const std::string vector = stored_name(type, width);
     const std::string indices = stored_name(index, width);
-    std::vector<std::string> steps;
-    while (std::ssize(steps) < width)
-        steps.push_back(std::to_string(steps.size()));
+    std::vector<std::string> steps, lanes;
+    for (int lane = 0; lane < width; ++lane) {
+        steps.push_back(std::to_string(lane));
+        lanes.push_back(fmt::format("p[{}]", lanes_of("at", width, lane)));
+    }
+    // The lanes are put together in registers, since loading a vector that was stored in pieces stalls.
+    // `volatile` keeps them from becoming a gather instruction, which is slower.
     const std::string apart =
         define(fmt::format("load_apart_{}_{}", vector, indices),
-               fmt::format("__attribute__((noinline)) {0}{1} $name(global const {0}* p, {2}{1} at) {{\n"
-                           "    {0} lanes[{1}];\n"
-                           "    {2} where[{1}];\n"
-                           "    vstore{1}(at, 0, where);\n"
-                           "    for (int i = 0; i < {1}; ++i)\n"
-                           "        lanes[i] = p[where[i]];\n"
-                           "    return vload{1}(0, lanes);\n}}",
-                           stored_name(type), width, stored_name(index)));
+               fmt::format("__attribute__((noinline)) {} $name(global const volatile {}* p, {} at) {{\n"
+                           "    return {};\n}}",
+                           vector, stored_name(type), indices, vector_of(vector, lanes)));
     const std::string test = or_lanes(index, width);
     return define_long(fmt::format("load_near_{}_{}", vector, indices),
                        fmt::format("{0} $name(global const {1}* p, {2} at) {{\n"
