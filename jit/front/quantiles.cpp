@@ -45,7 +45,7 @@ class ordered_rows {
 public:
     ordered_rows(const term& rows, bool skips_nan) : last_(rows.shape().size() - 1) {
         const std::int64_t n = rows.shape().back();
-        if (n <= longest_network) {
+        if (n <= longest_network / (skips_nan ? 2 : 1)) { // picking a rank that varies doubles the source
             const term greatest = make_constant(identity_of(op::minimum, rows.type()));
             wires_ = through_network(skips_nan ? select(apply(op::isnan, rows), greatest, rows) : rows);
             return;

@@ -221,9 +221,9 @@ terms solve_chain(const equations& links, std::int64_t longest_run, std::int64_t
         row.erase(row.begin(), row.begin() + 2);
 
     // In this order the last pivot of a singular matrix is not an exact zero, but what rounding has left.
-    const double epsilon = real_type(type) == dtype::f32 ? 0x1p-23 : 0x1p-52;
+    // The true pivots of everyday systems in float are no larger than that, so there only a zero counts.
     const double tolerance =
-        std::min(std::exp2(std::ceil(std::log2(merged_rows * length))) * epsilon, 0x1p-10);
+        real_type(type) == dtype::f64 ? std::exp2(std::ceil(std::log2(merged_rows * length)) - 52) : 0;
     const term system = make_iota(shape[0], 1, 3, index_type(shape[0]));
     terms pairs = sweep{first, slices(runs, 1, length), last, system, tolerance}.solved();
     for (std::size_t i = 0; i < pairs.size(); ++i) {

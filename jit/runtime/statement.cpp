@@ -150,6 +150,8 @@ public:
                 memory->is_lost = false;
         }
         update_targets();
+        for (const region* target : on_host_) // the caller has the results now, and may never read another
+            target->memory->owner->check_indices_behind(*target->memory);
     }
 
     void update_targets() {

@@ -173,6 +173,13 @@ class Tridiagonal(Algebra):
         self.check(drawn("f8", 4, 2, 3301))
         self.check_singular(2, 3301)
 
+    def test_a_change_of_units_is_not_singular(self):
+        lower, diagonal, upper = (np.full(1000, each, "f4") for each in (-1, 4, -1))
+        lower[501] = upper[499] = -1e-6
+        diagonal[500] = 4e-6
+        x = self.run_on("solve_tridiagonal", lower, diagonal, upper, np.ones(1000, "f4"))
+        np.testing.assert_allclose(x[[250, 500]], [0.5, 5e5], rtol=1e-5)
+
     def test_shapes(self):
         x = fusel.linalg.solve_tridiagonal(
             *self.to_fusel([np.ones((3, 1), "f4"), 2, 1.0, np.ones((3, 0), "f4")])

@@ -199,9 +199,8 @@ TEST_CASE("a write to borrowed memory follows the recorded statements, and reads
         v = fl::sort(v);
         CHECK((host == std::vector{10, 20, 40, 50}));
 
-        v = fl::put(v, fl::array<int>{1, 9}, 0);
+        CHECK_ERROR(fl::index_error, (v = fl::put(v, fl::array<int>{1, 9}, 0)), "9");
         CHECK((host == std::vector{10, 0, 40, 50}));
-        CHECK_ERROR(fl::index_error, fl::sync(), "9");
     });
 }
 
