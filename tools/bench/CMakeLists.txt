@@ -55,6 +55,7 @@ if(FUSEL_BUILD_TESTS)
         # A row takes a second to build. These have every kind of input and result between them.
         add_test(NAME bench.statements
                  COMMAND ${check} --suite statements ycbcr_u8 rmsnorm_f16 row_scatter sparse_rows residual)
+        add_test(NAME bench.vendor COMMAND ${check} --suite vendor median_f32 solve_3x3 tridiagonal)
         add_test(NAME bench.programs COMMAND ${check} --suite programs)
         add_test(NAME bench.functions
                  COMMAND ${check} --suite functions erf_f32 pow_f64 less_f32 left_shift_i64 normal_f32)

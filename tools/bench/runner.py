@@ -84,7 +84,7 @@ def check_ports(binary: Path, root: Path, names: Sequence[str]) -> dict[str, dic
     for name, line in zip(names, lines, strict=True):
         if "error" not in line:
             try:
-                Folder(root / name).check(Folder(root / name).load("result"))
+                Folder(root / name).check(Folder(root / name).arrays("result"))
             except ValueError as error:
                 line["error"] = str(error)
         for file in (root / name).glob("result*"):

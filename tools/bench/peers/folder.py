@@ -27,14 +27,18 @@ class Folder:
         for number, value in enumerate(values):
             np.save(self.path / f"{kind}{number}.npy", value)
 
-    def load(self, kind: str) -> list[Any]:
+    def arrays(self, kind: str) -> list[NDArray[Any]]:
         """Read what `save` wrote."""
         files = itertools.takewhile(Path.exists, (self.path / f"{kind}{n}.npy" for n in itertools.count()))
-        return [value if value.ndim else value.item() for value in map(np.load, files)]
+        return list(map(np.load, files))
+
+    def load(self, kind: str) -> list[Any]:
+        """Do the same, with Python's numbers for scalars."""
+        return [value if value.ndim else value.item() for value in self.arrays(kind)]
 
     def check(self, results: Sequence[NDArray[Any]]) -> None:
         """Raise ValueError unless these are the expected results, and of their types."""
-        for got, want in zip(results, self.load("expected"), strict=True):
+        for got, want in zip(results, self.arrays("expected"), strict=True):
             if got.dtype != want.dtype:
                 raise ValueError(f"wrong result: type {got.dtype}, expected {want.dtype}")
             require_close(got, want, TOLERANCES.get(want.dtype.name, 0))
