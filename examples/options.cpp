@@ -65,7 +65,7 @@ timed_value timed(const auto& compute) {
 
 /// Prints the plan, which is the comment that opens `dump`, and the start of the first kernel, which prices.
 void print_excerpt(const std::string& dump) {
-    constexpr int most_lines = 40;
+    constexpr int most_lines = 24;
     std::istringstream lines(dump);
     std::string line;
     while (std::getline(lines, line) && line.starts_with("//"))
@@ -76,7 +76,7 @@ void print_excerpt(const std::string& dump) {
     lines.str(dump.substr(dump.rfind("\n\n", kernel) + 1));
     for (int count = 0; count <= most_lines && line != "}" && std::getline(lines, line); ++count)
         fmt::print("{}\n", line);
-    fmt::print("// ... --full-dump prints all {} lines\n\n", std::ranges::count(dump, '\n'));
+    fmt::print("// ... --full-dump prints all {} lines\n", std::ranges::count(dump, '\n'));
 }
 
 /// Stands in for a user's own file: seeded options, saved and loaded again.
@@ -105,10 +105,6 @@ void value_portfolio(const fl::array<float>& table, bool full_dump) {
     const auto booked = fl::put(in_the_money, fl::arange(0, count, halted_every), halted_price);
     const auto portfolio = fl::sum(booked);
 
-    if (full_dump)
-        fmt::print("{}\n", fl::dump(portfolio));
-    else
-        print_excerpt(fl::dump(portfolio));
     const timed_value device = timed([&] { return fl::item(portfolio); });
     const timed_value host =
         timed([spot = fl::to_vector(spot), strike = fl::to_vector(strike), years = fl::to_vector(years)] {
@@ -121,8 +117,13 @@ void value_portfolio(const fl::array<float>& table, bool full_dump) {
                1e3 * device.seconds, host.seconds / device.seconds);
 
     const double difference = std::abs(device.value / host.value - 1);
-    fmt::print("  relative difference   {:14.1e}\n", difference);
+    fmt::print("  relative difference   {:14.1e}\n\n", difference);
     require(difference < 1e-5, "the portfolio's value differs from the host's");
+
+    if (full_dump)
+        fmt::print("{}\n", fl::dump(portfolio));
+    else
+        print_excerpt(fl::dump(portfolio));
 }
 
 } // namespace
