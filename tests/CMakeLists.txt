@@ -101,6 +101,8 @@ else()
 endif()
 
 add_test(NAME includes COMMAND ${CMAKE_COMMAND} -DJIT=${PROJECT_SOURCE_DIR}/jit -P ${CMAKE_CURRENT_SOURCE_DIR}/includes.cmake)
+add_test(NAME mistakes COMMAND ${CMAKE_COMMAND} -DCOMPILER=${CMAKE_CXX_COMPILER} -DWORK=${CMAKE_CURRENT_BINARY_DIR}/mistakes
+         "-DINCLUDES=${PROJECT_SOURCE_DIR}/include;${Boost_INCLUDE_DIRS}" -P ${CMAKE_CURRENT_SOURCE_DIR}/mistakes.cmake)
 
 include(libraries/tests.cmake)
 include(consumer/tests.cmake)

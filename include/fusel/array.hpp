@@ -7,6 +7,7 @@
 #include <initializer_list>
 #include <source_location>
 #include <utility>
+#include <vector>
 
 namespace fusel {
 
@@ -32,14 +33,20 @@ public:
     array(array&& other) noexcept { swap(*this, other); }
     ~array() = default;
 
+    template <detail::not_assignable_to<T> E>
+        requires array_like<E>
+    explicit array(const E&) FUSEL_REFUSED("these element types need fl::cast<T>(e)");
+    template <detail::integer I, element... More>
+    explicit array(I, More...) FUSEL_REFUSED("write fl::array<T> a = fl::zeros<T>(shape), or fl::full");
+    template <element U>
+    explicit array(const std::vector<U>&) FUSEL_REFUSED("write fl::from_host(values)");
+
     /// Takes the shape of `e`; a scalar fills. If the shape stays, views of this array see the new elements.
     array& operator=(detail::value_assignable_to<T> e) {
         if (e.address != this)
             detail::assign(region_, std::move(e.value), true, e.where);
         return *this;
     }
-    template <detail::not_assignable_to<T> E, class Cure = detail::these_element_types_need_a_cast>
-    array& operator=(const E&) = delete;
 
     // An expression converts to an array too. This is a template so that it loses that tie.
     template <class = void>
@@ -77,6 +84,9 @@ public:
     view<const T> operator()(const S&... subscripts) const {
         return detail::access::make<view<const T>>(detail::subscripted(region_, subscripts...));
     }
+    template <class... S>
+        requires detail::has_array<S...>
+    view<T> operator()(const S&...) const FUSEL_REFUSED("write fl::take(a, indices), fl::put or a[mask]");
 
     masked<T> operator[](const detail::mask_of_bool& mask) {
         return detail::access::make<masked<T>>(region_, mask);

@@ -43,7 +43,30 @@ struct update_operand : located {
         requires updates<Op, T, B>
     update_operand(const B& b, std::source_location line = std::source_location::current())
         : located{handle(b), line} {}
+    template <operand B>
+        requires(!updates<Op, T, B>)
+    update_operand(const B&) FUSEL_REFUSED("these element types need fl::cast<T>(e)");
 };
+
+/// A left side of `+=` or its kin whose update would be lost.
+struct unwritable {
+    template <class T>
+    unwritable(const expr<T>&&) FUSEL_REFUSED("declare an fl::array, not auto");
+    template <class T>
+    unwritable(const pseudo_view<T>&) FUSEL_REFUSED("write through fl::reshape_view, or rebind an fl::expr");
+    template <class T>
+    unwritable(const view<const T>&) FUSEL_REFUSED("this is a view of a const array");
+};
+
+template <class A>
+concept rebindable = array_like<A> && !is_pseudo_view<A> && std::is_convertible_v<A*, expr<value_t<A>>*>;
+
+/// Of the type that a forwarding reference deduces.
+template <class A>
+inline constexpr bool is_unnamed_comparison = std::same_as<A, const expr<bool>>;
+
+template <class A, class B>
+concept chained = is_unnamed_comparison<A> && operand<B> && !std::same_as<value_t<B>, bool>;
 
 template <class A>
 void update_in_place(op operation, A& a, const located& b) {
@@ -81,18 +104,23 @@ void update_in_place(op operation, A& a, const located& b) {
         detail::update_in_place(detail::op::operation, a, b);                                                \
         return std::forward<A>(a);                                                                           \
     }                                                                                                        \
-    template <class A, class B,                                                                              \
-              class Cure = detail::write_through_reshape_view_or_another_view_or_rebind_an_expr>             \
-        requires detail::is_pseudo_view<std::remove_cvref_t<A>>                                              \
-    void name(A&&, const B&) = delete;                                                                       \
-    template <target A, operand B, class Cure = detail::these_element_types_need_a_cast>                     \
-        requires(!detail::updates<detail::op::operation, value_t<A>, B>)                                     \
-    void name(A&&, const B&) = delete;                                                                       \
-    template <class T, class B>                                                                              \
-        requires detail::updates<detail::op::operation, T, B>                                                \
-    expr<T>& name(expr<T>& a, const B& b) {                                                                  \
-        return a = detail::typed<detail::result_t<detail::op::operation, expr<T>, B>>(                       \
+    template <operand B>                                                                                     \
+    void name(detail::unwritable, const B&);                                                                 \
+    template <detail::rebindable A, class B>                                                                 \
+        requires detail::updates<detail::op::operation, value_t<A>, B>                                       \
+    expr<value_t<A>>& name(A& named, const B& b) {                                                           \
+        expr<value_t<A>>& a = named;                                                                         \
+        return a = detail::typed<detail::result_t<detail::op::operation, A, B>>(                             \
                    detail::apply(detail::op::operation, detail::handle(a), detail::handle(b)));              \
+    }
+
+// The result is const only so that `0 < a < 1` can be told from `mask < 1`.
+#define FUSEL_DEFINE_ORDER(name, operation)                                                                  \
+    template <class A, class B>                                                                              \
+        requires detail::defined_for<detail::op::operation, A, B>                                            \
+    const expr<bool> name(const A& a, const B& b) {                                                          \
+        return detail::typed<bool>(                                                                          \
+            detail::apply(detail::op::operation, detail::handle(a), detail::handle(b)));                     \
     }
 
 #define FUSEL_FUNCTION(name, arity, ...) FUSEL_DEFINE_##arity(name, name)
@@ -117,8 +145,8 @@ FUSEL_DEFINE_2(operator<<, left_shift)  FUSEL_DEFINE_UPDATE(operator<<=, left_sh
 FUSEL_DEFINE_2(operator>>, right_shift) FUSEL_DEFINE_UPDATE(operator>>=, right_shift)
 
 FUSEL_DEFINE_2(operator==, equal)       FUSEL_DEFINE_2(operator!=, not_equal)
-FUSEL_DEFINE_2(operator<, less)         FUSEL_DEFINE_2(operator<=, less_equal)
-FUSEL_DEFINE_2(operator>, greater)      FUSEL_DEFINE_2(operator>=, greater_equal)
+FUSEL_DEFINE_ORDER(operator<, less)     FUSEL_DEFINE_ORDER(operator<=, less_equal)
+FUSEL_DEFINE_ORDER(operator>, greater)  FUSEL_DEFINE_ORDER(operator>=, greater_equal)
 FUSEL_DEFINE_2(operator&&, logical_and) FUSEL_DEFINE_2(operator||, logical_or)
 
 // NumPy's older spellings.
@@ -135,6 +163,21 @@ FUSEL_DEFINE_1(bitwise_invert, invert)
 #undef FUSEL_DEFINE_1
 #undef FUSEL_DEFINE_2
 #undef FUSEL_DEFINE_UPDATE
+#undef FUSEL_DEFINE_ORDER
+
+// Outside a macro, whose expansion the compiler would print too.
+template <class A, class B>
+    requires detail::chained<A, B>
+A operator<(A&&, const B&) FUSEL_REFUSED("comparisons do not chain: write low < a && a < high");
+template <class A, class B>
+    requires detail::chained<A, B>
+A operator<=(A&&, const B&) FUSEL_REFUSED("comparisons do not chain: write low <= a && a <= high");
+template <class A, class B>
+    requires detail::chained<A, B>
+A operator>(A&&, const B&) FUSEL_REFUSED("comparisons do not chain: write high > a && a > low");
+template <class A, class B>
+    requires detail::chained<A, B>
+A operator>=(A&&, const B&) FUSEL_REFUSED("comparisons do not chain: write high >= a && a >= low");
 
 /// Converts each element. Integers wrap; floating values truncate toward zero and saturate, and NaN
 /// becomes 0. A complex value converts to a number by its real part.

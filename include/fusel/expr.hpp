@@ -3,6 +3,7 @@
 #include <fusel/detail/axis_map.hpp>
 #include <fusel/detail/build.hpp>
 #include <fusel/detail/literal.hpp>
+#include <fusel/detail/refusal.hpp>
 #include <fusel/detail/term.hpp>
 #include <fusel/shape.hpp>
 
@@ -13,6 +14,7 @@
 #include <source_location>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 namespace fusel {
 
@@ -21,7 +23,11 @@ class expr;
 
 namespace detail {
 
-struct array_like_tag {};
+struct array_like_tag {
+    explicit operator bool() const FUSEL_REFUSED("write fl::item(e) for one value, or fl::select(e, a, b)");
+    template <element T>
+    explicit operator T() const FUSEL_REFUSED("write fl::item(e) for one value, or fl::cast<T>(e)");
+};
 
 /// A T that a formula hands to an operation. Unlike a plain T, it keeps its origin.
 template <element T>
@@ -145,9 +151,8 @@ region subscripted(const region& source, const S&... subscripts) {
     return sliced(source, list);
 }
 
-// These exist for their names, which the compiler prints with a deleted operator.
-struct these_element_types_need_a_cast;
-struct write_through_reshape_view_or_another_view_or_rebind_an_expr;
+template <class... A>
+concept has_array = (array_like<A> || ...);
 
 template <class E, class T>
 concept not_assignable_to = operand<E> && !assignable_to<E, T>;
@@ -167,6 +172,10 @@ struct value_assignable_to : located {
     value_assignable_to(std::initializer_list<literal> items,
                         std::source_location line = std::source_location::current())
         : located{literal(items).upload(dtype_of<T>), line} {}
+    template <not_assignable_to<T> E>
+    value_assignable_to(const E&) FUSEL_REFUSED("these element types need fl::cast<T>(e)");
+    template <element U>
+    value_assignable_to(const std::vector<U>&) FUSEL_REFUSED("write fl::from_host(values)");
 
     const void* address = nullptr; ///< of the operand, to tell `a = a`
 };
@@ -175,6 +184,11 @@ struct mask_of_bool : located {
     template <mask_like M>
     mask_of_bool(const M& mask, std::source_location line = std::source_location::current())
         : located{handle(mask), line} {}
+    template <subscript S>
+    mask_of_bool(const S&) FUSEL_REFUSED("brackets take a mask: write a(0) or a(fl::slice(1, 3))");
+    template <array_like I>
+        requires(!mask_like<I>)
+    mask_of_bool(const I&) FUSEL_REFUSED("brackets take a mask: write fl::take(a, indices) or fl::put");
 
     [[nodiscard]] term chosen_from(const term& source) const {
         const line_scope line(where);
@@ -205,6 +219,9 @@ public:
     expr operator()(const S&... subscripts) const {
         return detail::typed<T>(detail::remap(handle(), detail::subscripting(term_.shape(), subscripts...)));
     }
+    template <class... S>
+        requires detail::has_array<S...>
+    expr operator()(const S&...) const FUSEL_REFUSED("write fl::take(a, indices), or a[mask]");
 
     /// `compress(*this, mask)`.
     expr operator[](const detail::mask_of_bool& mask) const {
@@ -214,6 +231,8 @@ public:
     // Only a named expression can be rebound: `(a + b)(0) = c` would silently do nothing.
     expr& operator=(const expr&) & = default;
     expr& operator=(expr&&) & noexcept = default;
+    // NOLINTNEXTLINE(misc-unconventional-assign-operator)
+    void operator=(detail::value_assignable_to<T>) const&& FUSEL_REFUSED("declare an fl::array, not auto");
     expr(const expr&) = default;
     expr(expr&&) noexcept = default;
     ~expr() = default;

@@ -31,9 +31,6 @@ struct a_formula_cannot_be_assigned_to;
 template <class... A>
 concept has_formula = (is_formula<A> || ...);
 
-template <class... A>
-concept has_array = (array_like<A> || ...);
-
 template <class... S>
 concept subscript_list = sizeof...(S) > 0 && (subscript<S> && ...);
 
@@ -256,7 +253,14 @@ FUSEL_FORMULA(ravel, "o")             FUSEL_FORMULA_OVER_DIMS(reshape)      FUSE
 FUSEL_FORMULA_OVER_DIMS(transpose)    FUSEL_FORMULA_OVER_DIMS(flip)         FUSEL_FORMULA_OVER_DIMS(squeeze)
 
 FUSEL_FORMULA_WITH_OP_OVER_DIMS(reduce)   FUSEL_FORMULA_WITH_OP_OVER_DIMS(fold)   FUSEL_FORMULA_WITH_OP(scan)
-// clang-format on
+    // clang-format on
+
+    namespace detail {
+
+    template <one_of<less_sign, less_equal_sign, greater_sign, greater_equal_sign> Sign, class... Parts>
+    inline constexpr bool is_unnamed_comparison<formula<Sign, Parts...>> = true;
+
+} // namespace detail
 
 #undef FUSEL_OPERATION
 #undef FUSEL_NODE

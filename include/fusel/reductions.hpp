@@ -8,6 +8,7 @@
 #include <fusel/expr.hpp>
 #include <fusel/options.hpp>
 
+#include <concepts>
 #include <cstdint>
 #include <optional>
 
@@ -52,6 +53,13 @@ expr<reduced_t<Which, E>> reduced(const E& e, const Options&... options) {
     }
 
 #include <fusel/detail/reductions.def>
+
+template <array_like A, operand B>
+    requires(!std::integral<B>)
+expr<value_t<A>> max(const A&, const B&) FUSEL_REFUSED("max takes an axis: write fl::maximum(a, b)");
+template <array_like A, operand B>
+    requires(!std::integral<B>)
+expr<value_t<A>> min(const A&, const B&) FUSEL_REFUSED("min takes an axis: write fl::minimum(a, b)");
 
 // The array API's running totals. They need an axis if there are several, and may start with the empty total.
 

@@ -42,6 +42,10 @@ class tied {
         tuple_assignable_to_targets(const std::tuple<E...>& parts,
                                     std::source_location line = std::source_location::current())
             : values(detail::term_array(parts)), where(line) {}
+        template <class... E>
+            requires(sizeof...(E) == sizeof...(Targets)) &&
+                    (detail::not_assignable_to<E, value_t<Targets>> || ...)
+        tuple_assignable_to_targets(const std::tuple<E...>&) FUSEL_REFUSED("a value needs fl::cast<T>(e)");
 
         std::array<detail::term, sizeof...(Targets)> values;
         std::source_location where;

@@ -12,6 +12,16 @@ template <class T>
     requires element<std::remove_const_t<T>>
 class view;
 
+namespace detail {
+
+template <class T>
+struct value_for_const {
+    template <operand E>
+    value_for_const(const E&) FUSEL_REFUSED("this is a view of a const array, or of one in a const object");
+};
+
+} // namespace detail
+
 /// What `a[mask]` gives. Read, it is `compress(a, mask)`; assigned to, it writes the chosen elements.
 template <element T>
 class masked : public detail::array_like_tag {
@@ -80,13 +90,13 @@ public:
         detail::assign(region_, std::move(e.value), false, e.where);
         return *this;
     }
-    template <detail::not_assignable_to<value_type> E, class Cure = detail::these_element_types_need_a_cast>
-    view& operator=(const E&) = delete;
+    view& operator=(detail::value_for_const<value_type>)
+        requires(!writable);
 
     /// `v = w` on a named view could mean "rebind" or "copy".
     template <std::same_as<view> Other>
-    view& operator=(const Other&) & = delete;         // write `v() = w` to copy the elements
-    view& operator=(const volatile view&) & = delete; // write `v() = w` to copy the elements
+    view& operator=(const Other&) & FUSEL_REFUSED("write v() = w to copy the elements");
+    view& operator=(const volatile view&) & = delete;
 
     [[nodiscard]] dims shape() const { return region_.shape; }
     [[nodiscard]] std::int64_t size() const { return detail::element_count(region_.shape); }
@@ -96,6 +106,9 @@ public:
     view operator()(const S&... subscripts) const {
         return {detail::access{}, detail::subscripted(region_, subscripts...)};
     }
+    template <class... S>
+        requires detail::has_array<S...>
+    view operator()(const S&...) const FUSEL_REFUSED("write fl::take(a, indices), fl::put or a[mask]");
 
     auto operator[](const detail::mask_of_bool& mask) const {
         if constexpr (writable)
@@ -135,10 +148,9 @@ public:
         return {access{}, mask.chosen_from(detail::handle(*this))};
     }
 
-    template <class E, class Cure = write_through_reshape_view_or_another_view_or_rebind_an_expr>
-    pseudo_view& operator=(const E&) = delete;
-    template <class Cure = write_through_reshape_view_or_another_view_or_rebind_an_expr>
-    pseudo_view& operator=(std::initializer_list<literal>) = delete;
+    template <class E>
+    pseudo_view& operator=(const E&) FUSEL_REFUSED("write through fl::reshape_view, or rebind an fl::expr");
+    pseudo_view& operator=(std::initializer_list<literal>) FUSEL_REFUSED("write through fl::reshape_view");
     pseudo_view& operator=(const volatile pseudo_view&) = delete;
 };
 
