@@ -10,7 +10,7 @@ from typing import Any
 from .dialect import Dialect
 from .peer import Array, Fields, Form, by_name
 from .plain import diffused
-from .sweeps import fixed_shape_ports, recurrences, shrinking_ports
+from .sweeps import fixed_shape_ports, recurrences, shrinking_ports, thomas
 
 INNER = slice(1, -1)
 
@@ -73,6 +73,17 @@ def stencils(d: Dialect) -> dict[str, Form]:
     return relaxations(d, sweep_of) | by_name(fdtd_2d, hdiff)
 
 
+def pressure_source_with(d: Dialect, gradient: Form) -> Form:
+    """Return the right side of a flow's Poisson equation, times h²."""
+
+    @d.fused
+    def pressure_source(u: Array, v: Array, h: float, dt: float) -> Array:
+        (ux, uy), (vx, vy) = gradient(u, h), gradient(v, h)
+        return h * h * ((ux + vy) * (1 / dt) - ux * ux - vy * vy - 2 * uy * vx)
+
+    return pressure_source
+
+
 def channel(d: Dialect) -> dict[str, Form]:
     """Write channel_flow."""
 
@@ -85,10 +96,7 @@ def channel(d: Dialect) -> dict[str, Form]:
         east, west, north, south = neighbours(f)
         return (east - west) * (0.5 / h), (north - south) * (0.5 / h)
 
-    @d.fused
-    def pressure_source(u: Array, v: Array, h: float, dt: float) -> Array:
-        (ux, uy), (vx, vy) = gradient(u, h), gradient(v, h)
-        return h * h * ((ux + vy) * (1 / dt) - ux * ux - vy * vy - 2 * uy * vx)
+    pressure_source = pressure_source_with(d, gradient)
 
     @d.fused
     def sweep(p: Array, source: Array) -> Array:
@@ -134,10 +142,7 @@ def cavity(d: Dialect) -> dict[str, Form]:
     def gradient(f: Array, h: float) -> Fields:
         return (f[1:-1, 2:] - f[1:-1, :-2]) * (0.5 / h), (f[2:, 1:-1] - f[:-2, 1:-1]) * (0.5 / h)
 
-    @d.fused
-    def pressure_source(u: Array, v: Array, h: float, dt: float) -> Array:
-        (ux, uy), (vx, vy) = gradient(u, h), gradient(v, h)
-        return h * h * ((ux + vy) * (1 / dt) - ux * ux - vy * vy - 2 * uy * vx)
+    pressure_source = pressure_source_with(d, gradient)
 
     @d.fused
     def sweep(p: Array, source: Array) -> Array:
@@ -294,9 +299,9 @@ def learning(d: Dialect, softmax: Form) -> dict[str, Form]:
     return {"softmax": d.fused(softmax), "mlp": d.fused(mlp)}
 
 
-def networks(d: Dialect, conv2d: Form) -> dict[str, Form]:
-    """Write the rest of learning.hpp, with a convolution."""
-    xp = d.xp
+def networks(d: Dialect) -> dict[str, Form]:
+    """Write the rest of learning.hpp."""
+    xp, conv2d = d.xp, d.conv2d
 
     def relu(x: Array) -> Array:
         return xp.clip(x, 0, None)
@@ -412,23 +417,7 @@ def linear_algebra(d: Dialect) -> dict[str, Form]:
 
 def vendor(d: Dialect) -> dict[str, Form]:
     """Write the operations for which the vendor has a library."""
-
-    def tridiagonal(*bands: Array) -> Array:
-        """Run Thomas's algorithm on all the systems at once."""
-
-        def down(above: Any, lower: Array, diagonal: Array, upper: Array, rhs: Array) -> Any:
-            pivot = diagonal - lower * above[0]
-            row = upper / pivot, (rhs - lower * above[1]) / pivot
-            return row, row
-
-        def up(below: Array, factor: Array, rest: Array) -> Any:
-            x = rest - factor * below
-            return x, (x,)
-
-        zeros = d.xp.zeros_like(bands[0][:, 0])
-        rows = d.scan(down, (zeros, zeros), tuple(band.T for band in bands))
-        return d.scan(up, zeros, rows, reverse=True)[0].T
-
+    solve = thomas(d)
     return {
         "matmul_f32": d.xp.matmul,
         "matmul_f64": d.xp.matmul,
@@ -441,7 +430,7 @@ def vendor(d: Dialect) -> dict[str, Form]:
         "fft_2d_c64": d.xp.fft.fftn,
         "fft_3d_c128": d.xp.fft.fftn,
         "solve_3x3": d.xp.linalg.solve,
-        "tridiagonal": tridiagonal,
+        "tridiagonal": lambda *bands: solve(*(band.T for band in bands)).T,
     }
 
 
@@ -456,7 +445,7 @@ def plain_ports(d: Dialect) -> dict[str, Form]:
     groups = (stencils, channel, cavity, physics, miscellany, linear_algebra, waves, recurrences, vendor)
     forms = {name: form for group in groups for name, form in group(d).items()}
     loops = fixed_shape_ports(d) if d.compiles else shrinking_ports(d)
-    return forms | loops | learning(d, softmax) | networks(d, d.conv2d)
+    return forms | loops | learning(d, softmax) | networks(d)
 
 
 def broadcast_ports(d: Dialect) -> dict[str, Form]:
