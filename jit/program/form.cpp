@@ -18,10 +18,6 @@ bool has_snippet(const signature& key) {
     });
 }
 
-bool has_transform(const plan& steps) {
-    return std::ranges::any_of(steps.launches, [](const launch& each) { return each.fourier.has_value(); });
-}
-
 footprint elements_at(const form_access& a, std::int64_t offset) {
     return footprint_of(a.first.shape, a.first.strides, offset);
 }

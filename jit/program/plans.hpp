@@ -30,6 +30,11 @@ private:
     once_cache<signature, double, signature::hasher> sketches_{1024};
 };
 
+/// Whether VkFFT makes some of its launches.
+inline bool has_transform(const plan& steps) {
+    return std::ranges::any_of(steps.launches, [](const launch& each) { return each.fourier.has_value(); });
+}
+
 /// In a long series a launch costs less than it does alone.
 double time_in_series(const planned& p, const device_profile& profile);
 

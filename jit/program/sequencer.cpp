@@ -69,22 +69,22 @@ void sequencer::forget_blocks() {
     merged_steps_.clear();
 }
 
-const partition& sequencer::partition_of(std::span<const live_statement> statements, treatment how) {
+/// Makes them the block at hand, and returns its key in `known_`.
+const std::vector<std::uint64_t>& sequencer::take_up(std::span<const live_statement> statements,
+                                                     treatment how) {
     block_.assign(*all_, statements);
     block_.key.push_back(static_cast<std::uint64_t>(how));
-    auto found = known_.find(block_.key);
+    return block_.key;
+}
+
+const partition& sequencer::partition_of(std::span<const live_statement> statements, treatment how) {
+    auto found = known_.find(take_up(statements, how));
     if (found == known_.end())
         found =
             known_
                 .emplace(block_.key, (how == treatment::whole ? merge_all : cut_into_groups)(block_, plans_))
                 .first;
     return found->second;
-}
-
-bool sequencer::is_known_whole(std::span<const live_statement> statements) {
-    block_.assign(*all_, statements);
-    block_.key.push_back(static_cast<std::uint64_t>(treatment::whole));
-    return known_.contains(block_.key);
 }
 
 void sequencer::run_loop(const stretch& loop) {
@@ -140,7 +140,8 @@ void sequencer::run_steps(std::span<const live_statement> statements, const stre
     for (statements = statements.subspan(phase); !statements.empty();) {
         // The last step may leave more behind than the others, which is not worth a plan of its own.
         if (count > loop.period && count <= statements.size() &&
-            (count < statements.size() || loop.goes_on || is_known_whole(statements)))
+            (count < statements.size() || loop.goes_on ||
+             known_.contains(take_up(statements, treatment::whole))))
             if (const partition& whole = partition_of(statements.first(count), treatment::whole);
                 !whole.empty()) {
                 run_groups(whole, statements, loop);

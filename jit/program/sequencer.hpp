@@ -43,8 +43,8 @@ public:
 private:
     enum class treatment : std::uint8_t { cut, whole };
 
+    const std::vector<std::uint64_t>& take_up(std::span<const live_statement> statements, treatment how);
     const partition& partition_of(std::span<const live_statement> statements, treatment how);
-    bool is_known_whole(std::span<const live_statement> statements);
     void run_loop(const stretch& loop);
     std::size_t run_in_registers(std::span<const live_statement> statements, std::size_t period,
                                  const stretch& loop);

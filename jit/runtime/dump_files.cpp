@@ -10,26 +10,30 @@
 #include <unistd.h>
 
 namespace fusel::detail {
+namespace {
+
+/// Made if it is not there, and empty if FUSEL_DUMP is not set.
+std::filesystem::path dump_folder() {
+    std::filesystem::path folder = environment("FUSEL_DUMP");
+    if (folder.empty())
+        return folder;
+    std::error_code failure;
+    std::filesystem::create_directories(folder, failure);
+    if (failure || ::access(folder.c_str(), W_OK) != 0)
+        fail<error>("FUSEL_DUMP: cannot write in {}", folder.string());
+    return folder;
+}
+
+} // namespace
 
 void write_dump(const std::string& file, const std::function<std::string()>& text) {
-    const std::filesystem::path directory = environment("FUSEL_DUMP");
-    if (directory.empty())
-        return;
-    const std::filesystem::path path = directory / file;
-    std::error_code ignored; // the write below then fails too
-    std::filesystem::create_directories(directory, ignored);
-    if (!(std::ofstream(path) << text() << std::flush))
-        fail<error>("FUSEL_DUMP: cannot write {}", path.string());
+    const std::filesystem::path folder = dump_folder();
+    if (!folder.empty() && !(std::ofstream(folder / file) << text() << std::flush))
+        fail<error>("FUSEL_DUMP: cannot write {}", (folder / file).string());
 }
 
 void check_dump_folder() {
-    const std::filesystem::path directory = environment("FUSEL_DUMP");
-    if (directory.empty())
-        return;
-    std::error_code failure;
-    std::filesystem::create_directories(directory, failure);
-    if (failure || ::access(directory.c_str(), W_OK) != 0)
-        fail<error>("FUSEL_DUMP: cannot write in {}", directory.string());
+    dump_folder();
 }
 
 bool shows_origins() {

@@ -59,8 +59,7 @@ std::shared_ptr<executable> engine::build(const planned& p, const std::function<
             made->built.push_back(source.kernels.empty() ? nullptr : programs_.get(source, [&] {
                 dump_program(source, made->steps, heading);
             }));
-        if (std::ranges::any_of(made->steps.launches,
-                                [](const launch& step) { return step.fourier.has_value(); }))
+        if (has_transform(made->steps))
             write_dump(fmt::format("fourier-{}.cl", plan_key(made->steps)),
                        [&] { return heading() + summarize(made->steps); }); // VkFFT keeps its source
         const auto fits = [&](const launch& step) {

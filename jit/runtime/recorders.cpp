@@ -67,8 +67,7 @@ bool recorder_set::record(signature& key, const bindings& bound, std::span<stora
             return true;
     }
     flush_own();
-    if (std::ranges::any_of(read, is_pending) || std::ranges::any_of(written, is_held))
-        flush_others_for(read, written);
+    flush_others_for(read, written);
     return false;
 }
 
@@ -91,14 +90,16 @@ void recorder_set::flush_all() {
 
 void recorder_set::flush_for(storage& read) {
     flush_own();
-    if (is_pending(&read))
-        flush_others_for(std::array{&read}, {});
+    flush_others_for(std::array{&read}, {});
 }
 
 // A thread that has no part in it is left alone, so that its cuts depend on its own program.
 void recorder_set::flush_others_for(std::span<storage* const> read, std::span<storage* const> written) {
+    if (std::ranges::none_of(read, is_pending) && std::ranges::none_of(written, is_held))
+        return;
+    const recorder* const mine = own(false);
     for (const std::shared_ptr<recorder>& each : all())
-        if (each.get() != own(false))
+        if (each.get() != mine)
             each->flush_if_in_the_way(read, written);
 }
 
