@@ -28,7 +28,7 @@ bool suits_blas(const kernel& k, const pairing& paired, const device_profile& pr
     const loop& l = k.loop_at(k.passes[0]);
     const value& term = k.values[l.elements[0]];
     if (l.how.builtin != op::add || !is_floating(term.type) || !term.is(op::multiply) ||
-        paired.left.size() + paired.right.size() != 2)
+        paired.left.size() + paired.right.size() != 2 || (term.type == dtype::f64 && !profile.has_double))
         return false;
     const auto is_matrix = [&](value_id id, variable row, variable column) {
         return std::ranges::count(term.operands, id) == 1 && k.values[id].code == opcode::load &&

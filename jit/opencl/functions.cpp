@@ -1,6 +1,7 @@
 // Expands the rows of ops.def, and works around the drivers' faults in them.
 #include "opencl/functions.hpp"
 
+#include "ir/missing_double.hpp"
 #include "ir/op_table.hpp"
 #include "ir/scalars.hpp"
 #include "opencl/normal.hpp"
@@ -172,6 +173,9 @@ std::string function_library::call_row(op operation, dtype type, int width) {
 
 std::string function_library::call_snippet(op snippet, int width) {
     const snippet_definition& definition = definition_of(snippet);
+    const auto lacks = [this](dtype type) { return is_soft(type); };
+    if (std::ranges::any_of(definition.types, lacks) || std::ranges::any_of(definition.results, lacks))
+        throw missing_double(fmt::format("snippet '{}'", definition.name));
     const auto user_type = [](dtype type) { return type == dtype::b8 ? "bool" : stored_name(type); };
     const std::string name = fmt::format("{}_{}", definition.name,
                                          static_cast<int>(snippet) - static_cast<int>(op::first_snippet));
@@ -231,6 +235,8 @@ std::string function_library::apply(op operation, dtype type, int width,
                                     std::span<const std::string> operands) {
     if (is_snippet(operation))
         return fmt::format("{}({})", call_snippet(operation, width), fmt::join(operands, ", "));
+    if (is_soft(type))
+        return fmt::format("{}({})", soft_operation(operation, width), fmt::join(operands, ", "));
     const bool on_masks = operation != op::fma && typing_of(operation) == typing::logical;
     std::vector<std::string> values(operands.begin(), operands.end());
     if (type == dtype::b8 && !on_masks)
@@ -257,11 +263,13 @@ std::string function_library::apply(op operation, dtype type, int width,
 // comparison.
 std::string function_library::in_every_lane(const std::string& scalar, dtype type, int width) {
     const bool hides = profile_.pocl && type == dtype::b8;
-    return fmt::format("(({}){})", register_name(type, width),
+    return fmt::format("(({}){})", register_name(held_as(type), width),
                        hides ? opaque() + "(" + scalar + ")" : scalar);
 }
 
 std::string function_library::cast(const std::string& operand, dtype from, dtype to, int width) {
+    if (is_soft(from) || is_soft(to))
+        return fmt::format("{}({})", soft_cast(from, to, width), operand);
     if (from == dtype::f16 || to == dtype::f16)
         return fmt::format("{}({})", from == dtype::f16 ? from_half(width) : to_half(from, width), operand);
     if (to == dtype::b8)

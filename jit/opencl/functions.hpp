@@ -27,6 +27,12 @@ public:
     [[nodiscard]] bool copies_kernels() const { return profile_.pocl; }
     std::string loop_end(const std::string& a, const std::string& b, dtype type);
 
+    /// Whether `type` is double on a device without it. Integer routines then compute on its bits.
+    [[nodiscard]] bool is_soft(dtype type) const { return type == dtype::f64 && !profile_.has_double; }
+    /// The type that declares, moves and chooses elements of `type`.
+    [[nodiscard]] dtype held_as(dtype type) const { return is_soft(type) ? dtype::u64 : type; }
+    [[nodiscard]] std::string literal(scalar value) const;
+
     /// `operation` on operands of `type`, all names or literals of `width` lanes. Not cast or select.
     std::string apply(op operation, dtype type, int width, std::span<const std::string> operands);
     std::string cast(const std::string& operand, dtype from, dtype to, int width);
@@ -98,6 +104,12 @@ private:
     std::string call_row(op operation, dtype type, int width);
     std::string call_snippet(op snippet, int width);
     [[nodiscard]] std::string driver_safe_code(op operation, dtype type, int width) const;
+    /// The same as `define`, after the soft routines that `text` calls.
+    std::string define_soft(const std::string& name, std::string_view text);
+    /// The form for vectors of a function whose operands are all of type `from`.
+    std::string lane_by_lane(const std::string& function, dtype from, dtype to, int arity, int width);
+    std::string soft_operation(op operation, int width);
+    std::string soft_cast(dtype from, dtype to, int width);
 
     const device_profile& profile_;
     math_mode math_;

@@ -216,6 +216,8 @@ std::string_view function_library::opening_of_kernel() const {
 // NVIDIA's own rsqrt spends instructions and a branch on extreme values. The estimate for a double has some
 // 20 bits, which one step of the third order triples.
 std::string function_library::reciprocal_root(dtype type, int width) {
+    if (is_soft(type))
+        return soft_operation(op::rsqrt, width);
     if (!profile_.has_ptx)
         return "rsqrt";
     const std::string vector = stored_name(type, width);
@@ -334,12 +336,13 @@ std::string function_library::atomic(update how, dtype type, std::string_view ad
     if (is_integer(type) && (size_of(type) == 4 || (wide && how == update::add)))
         return fmt::format("{}_{}", wide ? "atom" : "atomic", verb);
 
+    const dtype held = held_as(type);
     const std::string name =
         fmt::format("atomic_{}_{}_{}", verb, address_space, type == dtype::b8 ? "bool" : stored_name(type));
     const std::string head =
-        fmt::format("void $name({} {}* p, {} v) {{\n", address_space, stored_name(type), register_name(type));
+        fmt::format("void $name({} {}* p, {} v) {{\n", address_space, stored_name(held), register_name(held));
     // This instruction may flush subnormal floats to zero, which strict math must not.
-    if (profile_.has_ptx && how == update::add && is_floating(type) && math_ != math_mode::strict)
+    if (profile_.has_ptx && how == update::add && is_floating(held) && math_ != math_mode::strict)
         return define(name, head + fmt::format("    asm volatile(\"red.{}.add.f{} [%0], %1;\" :: "
                                                "\"l\"(p), \"{}\"(v) : \"memory\");\n}}",
                                                address_space == "local" ? "shared" : "global",
@@ -352,7 +355,7 @@ std::string function_library::atomic(update how, dtype type, std::string_view ad
     const std::string combined = apply(combining_op(how), type, 1, operands);
     const std::string old = narrow
                                 ? from_stored(fmt::format("({})(seen >> shift)", stored_name(type)), type, 1)
-                                : fmt::format("as_{}(seen)", stored_name(type));
+                                : fmt::format("as_{}(seen)", stored_name(held));
     const std::string wanted =
         narrow ? fmt::format("(seen & ~({0:#x}U << shift)) | ((uint)updated & {1:#x}U) << shift",
                              (1U << 8 * size_of(type)) - 1,
@@ -375,7 +378,7 @@ std::string function_library::atomic(update how, dtype type, std::string_view ad
                         "            return;\n"
                         "        seen = found;\n"
                         "    }}\n}}",
-                        address_space, word, pointer, first, register_name(type), old, combined, wanted,
+                        address_space, word, pointer, first, register_name(held), old, combined, wanted,
                         wide ? "atom" : "atomic"));
 }
 

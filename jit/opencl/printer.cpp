@@ -5,6 +5,7 @@
 
 #include <array>
 #include <optional>
+#include <stdexcept>
 #include <utility>
 
 namespace fusel::detail {
@@ -22,6 +23,30 @@ struct spelled {
     std::string text;
     level binds = primary;
 };
+
+op row_for(loops::infix operation) {
+    using enum loops::infix;
+    switch (operation) {
+    case multiply: return op::multiply;
+    case divide: return op::true_divide;
+    case add: return op::add;
+    case subtract: return op::subtract;
+    case less: return op::less;
+    case at_least: return op::greater_equal;
+    case equal: return op::equal;
+    case unequal: return op::not_equal;
+    default: throw std::logic_error("Fusel used an operator of integers on a double");
+    }
+}
+
+/// An operator of C on doubles, as a row of ops.def.
+val without_operator(const val& e) {
+    const op row = row_for(static_cast<loops::infix>(e->code));
+    if (is_floating(e->type))
+        return loops::apply(row, e->type, e->operands);
+    const val mask = loops::apply(row, dtype::b8, e->operands);
+    return e->width == 1 ? loops::apply(op::cast, e->type, {mask}) : convert(mask, e->type);
+}
 
 class printer {
 public:
@@ -83,9 +108,10 @@ private:
             const loops::symbol& named = *name->named;
             const std::string declaration =
                 named.lives_in == space::global
-                    ? fmt::format("global {}{}* {}{}", named.written ? "" : "const ", stored_name(name->type),
-                                  may_cache_inputs() ? "restrict " : "", named.name)
-                    : fmt::format("{} {}", stored_name(name->type), named.name);
+                    ? fmt::format("global {}{}* {}{}", named.written ? "" : "const ",
+                                  stored_name(type_of(name)), may_cache_inputs() ? "restrict " : "",
+                                  named.name)
+                    : fmt::format("{} {}", stored_name(type_of(name)), named.name);
             text += text.empty() ? "" : ",";
             if (text.empty() || text.size() - line_start + declaration.size() > line_length) {
                 text += "\n   ";
@@ -127,7 +153,7 @@ private:
         case allocate:
             if (stage_ && x[0]->named->lives_in == space::group)
                 return line(fmt::format("local {0}* {1} = (local {0}*)(room + {2});",
-                                        register_name(x[0]->type, x[0]->width), x[0]->named->name,
+                                        register_name(type_of(x[0]), x[0]->width), x[0]->named->name,
                                         std::exchange(room_, room_ + room_for(x[0]))));
             return line(fmt::format(fmt::runtime(x[0]->named->lives_in == space::group
                                                      ? "local {}[{}] __attribute__((aligned({})));"
@@ -160,8 +186,10 @@ private:
         }
     }
 
-    static std::string declaration(const val& name) {
-        return register_name(name->type, name->width) + " " + name->named->name;
+    [[nodiscard]] dtype type_of(const val& e) const { return functions_.held_as(e->type); }
+
+    [[nodiscard]] std::string declaration(const val& name) const {
+        return register_name(type_of(name), name->width) + " " + name->named->name;
     }
 
     // Memory
@@ -192,7 +220,7 @@ private:
     std::string aligned_vector(const val& element, int width, std::string_view qualifier) {
         const bool global = is_global(element);
         return fmt::format("*({} {}{}*)({})", global ? "global" : "local", qualifier,
-                           (global ? stored_name : register_name)(element->type, width), address(element));
+                           (global ? stored_name : register_name)(type_of(element), width), address(element));
     }
 
     // Expressions
@@ -215,12 +243,15 @@ private:
 
     spelled spell(const val& e) {
         const loops::vals& x = e->operands;
-        const std::string type = register_name(e->type, e->width);
+        const std::string type = register_name(type_of(e), e->width);
         switch (e->is) {
-        case form::constant: return {literal_text(e->number())};
+        case form::constant: return {functions_.literal(e->number())};
         case form::symbol: return {e->named->name};
         case form::element: return is_global(e) ? loaded(place(e), e) : spelled{place(e)};
-        case form::infix: return spell_infix(static_cast<loops::infix>(e->code), x[0], x[1]);
+        case form::infix:
+            return functions_.is_soft(x[0]->type)
+                       ? spell(without_operator(e))
+                       : spell_infix(static_cast<loops::infix>(e->code), x[0], x[1]);
         case form::apply: {
             const auto operation = static_cast<op>(e->code);
             const std::vector<std::string> operands = texts(x, primary);
@@ -229,6 +260,8 @@ private:
                     anything};
         }
         case form::convert:
+            if (functions_.is_soft(e->type) || functions_.is_soft(x[0]->type))
+                return {functions_.cast(text(x[0]), x[0]->type, e->type, e->width)};
             if (e->type == dtype::b8) // from a comparison
                 return {e->width == 1 ? "-" + text(x[0], primary)
                                       : converted_text(text(x[0]), type, e->width),
@@ -304,7 +337,7 @@ private:
         case builtin::reciprocal_root:
             return {calling(functions_.reciprocal_root(e->type, e->width), text(x[0]))};
         case builtin::lane:
-            return {fmt::format("((const {}*)&{})[{}]", register_name(e->type), text(x[0]), text(x[1]))};
+            return {fmt::format("((const {}*)&{})[{}]", register_name(type_of(e)), text(x[0]), text(x[1]))};
         case builtin::permute:
             return {
                 calling("shuffle", text(x[0]),
@@ -312,7 +345,8 @@ private:
                                        stored_name(size_of(e->type) == 8 ? dtype::u64 : dtype::u32, e->width),
                                        e->width))};
         case builtin::from_thread:
-            return {calling(functions_.from_thread(word_type(e->type)), text(x[0]), text(x[1]), text(x[2]))};
+            return {
+                calling(functions_.from_thread(word_type(type_of(e))), text(x[0]), text(x[1]), text(x[2]))};
         case builtin::multiply_in_warp:
             return {calling(functions_.multiply_in_warp(), address(x[0]), address(x[1]), text(x[2]),
                             text(x[3]), text(x[4]))};
@@ -328,47 +362,49 @@ private:
             return {functions_.apply(which, x[1]->type, x[1]->width, operands)};
         }
 
-        case builtin::load: return loaded(functions_.vector_at(address(x[0]), e->type, e->width), e);
+        case builtin::load: return loaded(functions_.vector_at(address(x[0]), type_of(e), e->width), e);
         case builtin::load_aligned:
             return is_global(x[0]) ? loaded(aligned_vector(x[0], e->width, "const "), e, unary)
                                    : spelled{aligned_vector(x[0], e->width, "const "), unary};
         case builtin::load_once:
             if (!may_cache_inputs())
                 return loaded(aligned_vector(x[0], e->width, "const "), e, unary);
-            return loaded(calling("as_" + stored_name(e->type, e->width),
+            return loaded(calling("as_" + stored_name(type_of(e), e->width),
                                   calling(functions_.load_once(), address(x[0]))),
                           e);
         case builtin::load_first:
-            return loaded(calling(functions_.load_first(e->type, e->width), address(x[0]), text(x[1])), e);
+            return loaded(calling(functions_.load_first(type_of(e), e->width), address(x[0]), text(x[1])), e);
         case builtin::load_within:
-            return loaded(calling(functions_.load_within(e->type, x[1]->type, e->width), address(x[0]),
+            return loaded(calling(functions_.load_within(type_of(e), x[1]->type, e->width), address(x[0]),
                                   text(x[1]), text(x[2])),
                           e);
         case builtin::load_near:
             return loaded(
-                calling(functions_.load_near(e->type, x[1]->type, e->width), address(x[0]), text(x[1])), e);
+                calling(functions_.load_near(type_of(e), x[1]->type, e->width), address(x[0]), text(x[1])),
+                e);
         case builtin::gather:
             return loaded(
-                calling(functions_.gather(e->type, x[1]->type, e->width), address(x[0]), text(x[1])), e);
+                calling(functions_.gather(type_of(e), x[1]->type, e->width), address(x[0]), text(x[1])), e);
         case builtin::load_shared: return {calling(functions_.load_shared(), address(x[0]))};
         case builtin::prefetch: return {calling(functions_.prefetch(), address(x[0]))};
 
         case builtin::store:
             return {functions_.vector_to(address(x[0]), stored_in(x[0], x[1]),
-                                         is_global(x[0]) ? x[1]->type : word_type(x[1]->type), x[1]->width,
-                                         is_global(x[0]) ? "global" : "local")};
+                                         is_global(x[0]) ? type_of(x[1]) : word_type(type_of(x[1])),
+                                         x[1]->width, is_global(x[0]) ? "global" : "local")};
         case builtin::store_aligned:
             return {fmt::format("{} = {}", aligned_vector(x[0], x[1]->width, ""), stored_in(x[0], x[1]))};
         case builtin::store_first:
-            return {calling(functions_.store_first(x[1]->type, x[1]->width), stored_in(x[0], x[1]),
+            return {calling(functions_.store_first(type_of(x[1]), x[1]->width), stored_in(x[0], x[1]),
                             address(x[0]), text(x[2]))};
         case builtin::store_streaming:
-            return {calling(functions_.store_streaming(x[1]->type, x[1]->width), text(x[1]), address(x[0]))};
+            return {
+                calling(functions_.store_streaming(type_of(x[1]), x[1]->width), text(x[1]), address(x[0]))};
         case builtin::store_realigned:
-            return {calling(functions_.store_realigned(x[1]->type, x[1]->width), text(x[1]), address(x[0]),
+            return {calling(functions_.store_realigned(type_of(x[1]), x[1]->width), text(x[1]), address(x[0]),
                             text(x[2]))};
         case builtin::store_chosen:
-            return {calling(functions_.store_chosen(x[1]->type, x[2]->type, x[1]->width), address(x[0]),
+            return {calling(functions_.store_chosen(type_of(x[1]), x[2]->type, x[1]->width), address(x[0]),
                             text(x[2]), stored_in(x[0][0], x[1]), text(x[3]))};
         case builtin::store_shared: return {calling(functions_.store_shared(), address(x[0]), text(x[1]))};
         case builtin::atomic_add: return {atomically(update::add)};

@@ -1,6 +1,7 @@
 #include "plan/calls.hpp"
 
 #include "calls/sort_plan.hpp"
+#include "ir/missing_double.hpp"
 #include "ir/shapes.hpp"
 
 #include <algorithm>
@@ -140,6 +141,8 @@ private:
 
     /// The first pass of a forward transform can read an array where it lies. All others work in place.
     void add_transform() const {
+        if (call_.type == dtype::f64 && !with_.profile.has_double)
+            throw missing_double(name_of(how_.to));
         const bool inverse = how_.to == prim::call::routine::inverse_fourier;
         std::optional<packed> operand = as_packed_operand(call_, with_.known);
         if (!operand || operand->offset != 0 || inverse)
@@ -192,12 +195,6 @@ private:
 void call_planner::plan_call(const node& call, std::span<const node* const> all,
                              std::span<write> outputs) const {
     planned_call(*this, call, all).add(outputs);
-}
-
-bool only_sorts(const statement& s) {
-    const node& last = *s.nodes.back().get();
-    return s.nodes.size() == 2 && last.as<prim::call>() != nullptr && last.as<prim::call>()->sorts() &&
-           as_packed_operand(last, substitutions());
 }
 
 } // namespace fusel::detail

@@ -21,7 +21,4 @@ struct call_planner {
     void plan_call(const node& call, std::span<const node* const> all, std::span<write> outputs) const;
 };
 
-/// Whether the statement just sorts an array where it lies, which takes no arithmetic in its type.
-bool only_sorts(const statement& s);
-
 } // namespace fusel::detail

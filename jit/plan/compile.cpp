@@ -205,11 +205,8 @@ plan compile(const signature& key, const device_profile& profile, std::vector<ke
         allowed.blas_side = 0;
         allowed.matrix_cores = false;
     }
-    for (const term& t : s.nodes) {
+    for (const term& t : s.nodes)
         verify(*t.get());
-        if (t.type() == dtype::f64 && !profile.has_double && !only_sorts(s))
-            fail<device_error>("the statement computes in double, which this device does not support");
-    }
     guard_index_checks(s);
     draft chosen = plan_chooser(s, allowed).run();
     chosen.result.signature_hash = key.hash;

@@ -128,37 +128,41 @@ std::string_view release_code(const device_profile& profile) {
                           : "mem_fence(CLK_GLOBAL_MEM_FENCE);\n    atomic_inc(done);";
 }
 
-std::string call_of(const stage& s, std::size_t number, std::string_view place) {
+std::string call_of(const stage& s, std::size_t number, std::string_view place,
+                    const function_library& functions) {
     std::string text = fmt::format("stage_{}({}{}", number, place, s.local_bytes != 0 ? ", room" : "");
     for (std::size_t i = 0; i < s.code.parameters.size(); ++i) {
         const loops::val& name = s.code.parameters[i].name;
+        const dtype type = functions.held_as(name->type);
         const char* const form = name->named->lives_in == loops::space::global
                                      ? "(global {}*)buffers[entry[{}]]"
-                                 : name->type == dtype::f64 ? "as_{}(entry[{}])"
-                                 : name->type == dtype::f32 ? "as_{}((uint)entry[{}])"
-                                                            : "({})entry[{}]";
+                                 : type == dtype::f64 ? "as_{}(entry[{}])"
+                                 : type == dtype::f32 ? "as_{}((uint)entry[{}])"
+                                                      : "({})entry[{}]";
         text += (i % 3 == 0 ? ",\n            " : ", ") +
-                fmt::format(fmt::runtime(form), stored_name(name->type), i + 1);
+                fmt::format(fmt::runtime(form), stored_name(type), i + 1);
     }
     return text + ");";
 }
 
-std::string case_of(const stage& s, std::size_t number, int group, const device_profile& profile) {
+std::string case_of(const stage& s, std::size_t number, int group, const device_profile& profile,
+                    const function_library& functions) {
     const std::size_t words = 1 + s.code.parameters.size();
     const int own = s.code.group;
     if (!profile.gpu)
         return fmt::format("    for (int group = first; group < last; ++group)\n        {}\n    entry += {};",
-                           call_of(s, number, "group, 0"), words);
+                           call_of(s, number, "group, 0", functions), words);
     if (s.cooperates)
         return fmt::format("    rounds = groups, words = {};\n    if (round < rounds{})\n        {}", words,
                            own < group ? fmt::format(" && thread < {}", own) : "",
-                           call_of(s, number, "round, thread"));
+                           call_of(s, number, "round, thread", functions));
     return fmt::format(
         "    rounds = (groups * {0} + {1}) / {2}, words = {3};\n"
         "    if ({4} < groups * {0})\n        {5}",
         own, group - 1, group, words, fmt::format("round * {} + thread", group),
         call_of(s, number,
-                fmt::format("(round * {0} + thread) / {1}, (round * {0} + thread) % {1}", group, own)));
+                fmt::format("(round * {0} + thread) / {1}, (round * {0} + thread) % {1}", group, own),
+                functions));
 }
 
 std::string shifted(const std::string& lines, std::size_t columns) {
@@ -178,8 +182,8 @@ program_source resident_source(const stage_set& stages, const device_profile& pr
     for (const auto& s : stages.all()) {
         const kernel_text text = print_stage(s->code, functions, {profile.gpu, group});
         definitions += "\n" + text.named(fmt::format("stage_{}", cases.size()));
-        cases.push_back(
-            fmt::format("case {}:\n{}\n    break;", cases.size(), case_of(*s, cases.size(), group, profile)));
+        cases.push_back(fmt::format("case {}:\n{}\n    break;", cases.size(),
+                                    case_of(*s, cases.size(), group, profile, functions)));
         room = std::max(room, s->local_bytes);
     }
     std::string parameters;

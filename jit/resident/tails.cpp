@@ -35,18 +35,16 @@ kernel void {name}(
 /// Those of the joined kernel. Parts that take the same buffer share one.
 class parameter_list {
 public:
-    std::string pass(const loops::parameter& wanted) {
+    std::string pass(const loops::parameter& wanted, dtype type) {
         const loops::symbol& named = *wanted.name->named;
         const bool is_buffer = named.lives_in == loops::space::global;
         auto found = std::ranges::find_if(
             all_, [&](const entry& each) { return is_buffer && each.argument == wanted.argument; });
         if (found == all_.end())
-            found = all_.insert(found, {wanted.argument, wanted.name->type, is_buffer, false});
+            found = all_.insert(found, {wanted.argument, type, is_buffer, false});
         found->written |= named.written;
         const std::string name = fmt::format("a{}", found - all_.begin());
-        return found->type == wanted.name->type
-                   ? name
-                   : fmt::format("(global {}*){}", stored_name(wanted.name->type), name);
+        return found->type == type ? name : fmt::format("(global {}*){}", stored_name(type), name);
     }
 
     [[nodiscard]] std::string text() const {
@@ -108,7 +106,7 @@ std::optional<kernel_with_tails> join_tails(std::span<const loops::function* con
         if (needs.local_bytes != 0)
             given.emplace_back("room");
         for (const loops::parameter& each : part->parameters)
-            given.push_back(parameters.pass(each));
+            given.push_back(parameters.pass(each, functions.held_as(each.name->type)));
         calls.push_back(fmt::format(
             "{}{}({});",
             is_head

@@ -2,6 +2,7 @@
 
 #include "calls/blas.hpp"
 #include "driver/choose_device.hpp"
+#include "ir/missing_double.hpp"
 #include "ir/shapes.hpp"
 #include "plan/summary.hpp"
 #include "program/account.hpp"
@@ -102,13 +103,15 @@ std::shared_ptr<const open_checks::entry> engine::check_indices(const plan& p, c
 }
 
 void engine::submit(signature& key, const bindings& bound, std::span<storage* const> written,
-                    std::span<const region* const> on_host) {
+                    std::span<const region* const> on_host) try {
     drain_at_thread_exit();
     if (pending_.record(key, bound, written))
         return;
     key.seal();
     run_at_once(key, bound, written, on_host);
     pending_.note_built(key, bound);
+} catch (const missing_double& refusal) {
+    fail<device_error>("{}{}; compute it in float", refusal.what(), in_statement_at());
 }
 
 void engine::run_at_once(const signature& key, const bindings& bound, std::span<storage* const> written,

@@ -30,11 +30,14 @@ struct rates {
 class value_pricer {
 public:
     value_pricer(const kernel& k, variable fast, const device_profile& profile)
-        : k_(k), fast_(fast), gpu_(profile.gpu), load_(rates(profile).load) {}
+        : k_(k), fast_(fast), gpu_(profile.gpu), load_(rates(profile).load),
+          of_double_(profile.has_double ? 2 : 40) {}
 
     double operator()(value_id id) {
         const value& v = k_.values[id];
-        const double of_type = v.type == dtype::f64 || (v.type == dtype::i64 && !v.operands.empty()) ? 2 : 1;
+        const double of_type = v.type == dtype::f64                          ? of_double_
+                               : v.type == dtype::i64 && !v.operands.empty() ? 2
+                                                                             : 1;
         return v.code == opcode::load ? load_ * spread_of(v) * (size_of(v.type) == 8 ? 2 : 1)
                                       : operations_of(k_, v) * of_type;
     }
@@ -69,6 +72,7 @@ private:
     variable fast_;
     bool gpu_;
     double load_;
+    double of_double_; ///< the instructions that one operation is worth
     std::set<std::vector<std::int64_t>> windows_;
 };
 

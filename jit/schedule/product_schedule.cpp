@@ -99,8 +99,8 @@ private:
         const loop& l = k_.loop_at(k_.passes[0]);
         const value& term = k_.values[l.elements[0]];
         const value_list sides{p_.operands.left[0], p_.operands.right[0]};
-        return profile_.matrix_cores && k_.passes.size() == 1 && l.is_floating_sum() && l.step == l.merge &&
-               term.type == dtype::f64 && term.is(op::multiply) &&
+        return profile_.matrix_cores && profile_.has_double && k_.passes.size() == 1 && l.is_floating_sum() &&
+               l.step == l.merge && term.type == dtype::f64 && term.is(op::multiply) &&
                std::ranges::is_permutation(term.operands, sides);
     }
 

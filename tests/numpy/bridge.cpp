@@ -1,6 +1,7 @@
 // Fusel's untyped API as a C library, for ctypes. Each function is called by name, and its C++ parameter
 // types say how to read the arguments.
 #include "front/functions.hpp"
+#include "ir/profile.hpp"
 #include "ir/scalars.hpp"
 
 #include <cstddef>
@@ -11,6 +12,7 @@
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 #include <variant>
@@ -230,6 +232,10 @@ const std::map<std::string, function>& functions() {
         {"download", expose(+[](const term& a, argument host) {
              download(a, host.data, static_cast<std::size_t>(host.count), "download"); })},
         {"evaluate", expose(evaluate_all)},
+        {"plan", expose(+[](const term& a) {
+             region result{nullptr, a.type()};
+             assignment only{&result, a, true};
+             describe({&only, 1}); })},
         {"lazy", expose(to_term)},
 
         {"elementwise", expose(elementwise)},
@@ -321,7 +327,8 @@ void fusel_call(const char* name, const argument* given, std::size_t count, on_r
     } catch (const fusel::linalg_error& e) {
         fail("matrix", e.what());
     } catch (const fusel::device_error& e) {
-        fail("fault", e.what());
+        fail(std::string_view(e.what()).find(": needs double") != std::string_view::npos ? "double" : "fault",
+             e.what());
     } catch (const fusel::error& e) {
         fail("value", e.what());
     } catch (const type_error& e) {
@@ -329,6 +336,10 @@ void fusel_call(const char* name, const argument* given, std::size_t count, on_r
     } catch (const std::exception& e) {
         fail("fault", e.what());
     }
+}
+
+bool fusel_has_double() {
+    return current_profile().has_double;
 }
 
 void fusel_release(object* held) {

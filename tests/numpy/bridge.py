@@ -35,6 +35,10 @@ class BadType(Refusal):
     """The typed API would not compile."""
 
 
+class NeedsDouble(RuntimeError):
+    """The device has no double, and the function is not among those that are emulated."""
+
+
 class _Argument(c.Structure):
     _fields_ = [("data", c.c_void_p), ("count", c.c_int64)]
 
@@ -45,6 +49,7 @@ _ERRORS = {
     b"matrix": BadMatrix,
     b"value": BadValue,
     b"type": BadType,
+    b"double": NeedsDouble,
     b"fault": RuntimeError,
 }
 _OnResult = c.CFUNCTYPE(None, c.c_void_p, c.c_int, c.POINTER(c.c_int64), c.c_size_t)
@@ -53,6 +58,7 @@ _OnError = c.CFUNCTYPE(None, c.c_char_p, c.c_char_p)
 _library = c.CDLL(os.environ["FUSEL_BRIDGE"])
 _library.fusel_call.argtypes = [c.c_char_p, c.POINTER(_Argument), c.c_size_t, _OnResult, _OnError]
 _library.fusel_release.argtypes = [c.c_void_p]
+_library.fusel_has_double.restype = c.c_bool
 _library.fusel_operations.restype = _library.fusel_listed.restype = c.c_char_p
 
 # The rows of ops.def, in the order of detail::op.
@@ -120,6 +126,10 @@ def call(name, *values):
     """Its only result."""
     (result,) = call_for_list(name, *values)
     return result
+
+
+def has_double():
+    return _library.fusel_has_double()
 
 
 def upload(array):

@@ -64,8 +64,15 @@ class Differential(unittest.TestCase):
                 with self.assertRaises(bridge.Refusal, msg=f"NumPy says {refusal!r}"):
                     _invoke(fusel, function, operands, named)
                 return None
-            result = _invoke(fusel, function, operands, named)
-            self.assertEqual((result.dtype, result.shape), (expected.dtype, expected.shape))
+            try:
+                result = _invoke(fusel, function, operands, named)
+                self.assertEqual((result.dtype, result.shape), (expected.dtype, expected.shape))
+                if not bridge.has_double():
+                    bridge.call_for_list("plan", result)
+            except bridge.NeedsDouble as refusal:
+                if expected.dtype not in (np.float64, np.complex128):
+                    raise
+                self.skipTest(str(refusal))
             return result, expected
         return None
 

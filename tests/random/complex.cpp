@@ -87,6 +87,8 @@ complex_value of_one(generator& g, const dims& shape, dtype type, int depth) {
         g.d.pick({choice(op::exp, [](auto x, auto) { return std::exp(x); }),
                   choice(op::log, [](auto x, auto) { return std::log(x); }),
                   choice(op::sqrt, [](auto x, auto) { return std::sqrt(x); })});
+    if (operation != op::sqrt && lacks_functions_of(type))
+        return complex_arithmetic(g, z, z);
     return g.p.record(fmt::format("{}({})", name_of(operation), z.name), fd::apply(operation, z.term),
                       approximate(function, z.expected, z.expected, function_ulps));
 }
@@ -227,7 +229,8 @@ void write_fourier(generator& g) {
     const dims batch = g.sizes.shape(g.d, g.d.below(3), 30);
     const std::size_t axis = g.d.below(batch.size() + 1);
     const dims shape = oracle::spliced(batch, axis, 0, which == transform::irfft ? n / 2 + 1 : n);
-    const dtype type = random_floating_type(g.d);
+    const dtype wanted = random_floating_type(g.d);
+    const dtype type = lacks_functions_of(wanted) ? dtype::f32 : wanted;
 
     complex_value input = complex_expression(g, shape, type, g.d.pick({0, 0, 1}));
     if (which == transform::rfft)

@@ -1,8 +1,10 @@
 #include "generator.hpp"
+#include "ir/profile.hpp"
 #include "text.hpp"
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <string_view>
@@ -35,7 +37,20 @@ op random_op(dice& d, int arity, const value& a, const value& b) {
     }
 }
 
+bool is_missing(op operation, const value& a, const value& b) {
+    using enum op;
+    constexpr std::array emulated{rint, sqrt, rsqrt, log, deg2rad, rad2deg, hypot, copysign, nextafter};
+    return (operation == pow ||
+            (typing_of(operation) == fd::typing::floating && std::ranges::count(emulated, operation) == 0)) &&
+           lacks_functions_of(
+               resolve(operation, {a.type(), a.expected.weak}, {b.type(), b.expected.weak}).operands);
+}
+
 } // namespace
+
+bool lacks_functions_of(dtype type) {
+    return type == dtype::f64 && !fd::current_profile().has_double;
+}
 
 value cast(generator& g, const value& a, dtype type) {
     return g.p.record(fmt::format("cast({})", a.name), fd::cast(a.term, type), cast(a.expected, type));
@@ -46,11 +61,17 @@ value assignable(generator& g, const value& a, dtype type) {
 }
 
 value apply(generator& g, op operation, const value& a) {
+    if (is_missing(operation, a, a))
+        return cast(g, apply(g, operation, cast(g, a, dtype::f32)), dtype::f64);
     return g.p.record(fmt::format("{}({})", name_of(operation), a.name), fd::apply(operation, a.term),
                       apply(operation, a.expected));
 }
 
 value apply(generator& g, op operation, const value& a, const value& b) {
+    if (is_missing(operation, a, b)) {
+        const value first = cast(g, a, dtype::f32);
+        return cast(g, apply(g, operation, first, cast(g, b, dtype::f32)), dtype::f64);
+    }
     return g.p.record(fmt::format("{}({}, {})", name_of(operation), a.name, b.name),
                       fd::apply(operation, a.term, b.term), apply(operation, a.expected, b.expected));
 }

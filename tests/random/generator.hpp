@@ -74,6 +74,9 @@ attempt generated(generator& g, const dims& shape, int depth);
 value cast(generator& g, const value& a, dtype type);
 /// `a`, cast only if it cannot be assigned to `type` as it is.
 value assignable(generator& g, const value& a, dtype type);
+/// Whether the device cannot compute functions such as `exp` in `type`.
+bool lacks_functions_of(dtype type);
+/// A function that the device lacks in double is computed in float.
 value apply(generator& g, op operation, const value& a);
 value apply(generator& g, op operation, const value& a, const value& b);
 value select(generator& g, const value& condition, const value& a, const value& b, bool may_fault = false);

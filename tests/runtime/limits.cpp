@@ -3,15 +3,16 @@
 
 using namespace support;
 
-TEST_CASE("a device without double says so, and computes in float") {
+TEST_CASE("a device without double computes floats without it") {
     pretence driver;
     driver.answer_text(CL_DEVICE_EXTENSIONS, "cl_khr_byte_addressable_store");
     const fl::device_scope scope(fresh_device());
     const fl::array<float> a = {0, 1, 2, 5};
-    CHECK_ERROR(fl::device_error, fl::eval(fl::cast<double>(a)), "double", "does not support");
+    CHECK_ERROR(fl::device_error, fl::eval(fl::exp(fl::cast<double>(a))), "exp", "does not support");
     const auto values = fl::bundle(a * 0.5 + fl::sin(a * 0), fl::var(a), fl::cumsum(a),
                                    fl::arange<float>(0, 2, 0.5), fl::random::uniform<float>(4, 1) < 1);
     CHECK(!dump_mentions(values, "double"));
+    CHECK(!dump_mentions(values, "soft_"));
     const auto [half, spread, running, steps, drawn] = fl::eval(values);
     check(is(half, {0, 0.5, 1, 2.5}), is(spread, 3.5F), is(running, {0, 1, 3, 8}),
           is(steps, {0, 0.5, 1, 1.5}), is(drawn, {true, true, true, true}));

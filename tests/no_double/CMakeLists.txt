@@ -1,0 +1,23 @@
+# With this library in LD_PRELOAD, any test runs as on a device without double. These always do.
+add_library(hide-double MODULE hide_double.cpp)
+target_link_libraries(hide-double PRIVATE ${CMAKE_DL_LIBS})
+target_include_directories(hide-double SYSTEM PRIVATE ${OpenCL_INCLUDE_DIRS})
+target_compile_definitions(hide-double PRIVATE CL_TARGET_OPENCL_VERSION=120)
+target_compile_features(hide-double PRIVATE cxx_std_20)
+set_target_properties(hide-double PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+    message(STATUS "Skipping tests/no_double: a sanitizer must be the first library to load")
+    return()
+endif()
+
+add_executable(no-double-tests ../support.cpp routines.cpp statements.cpp)
+target_link_libraries(no-double-tests PRIVATE test-settings fusel::fusel)
+target_compile_definitions(no-double-tests PRIVATE HAS_VKFFT=$<BOOL:${FUSEL_HAS_VKFFT}>)
+set_target_properties(no-double-tests PROPERTIES UNITY_BUILD ON)
+add_dependencies(no-double-tests hide-double)
+
+set(hidden LD_PRELOAD=$<TARGET_FILE:hide-double>)
+add_unit_test(no_double.cpu COMMAND no-double-tests ENV ${hidden} FUSEL_SCHEDULE=cpu)
+add_unit_test(no_double.gpu COMMAND no-double-tests --source-file=*/statements.cpp ENV ${hidden} FUSEL_SCHEDULE=gpu)
+add_unit_test(no_double.random.cpu COMMAND fusel-random --schedule cpu --seed 600 --count 3 ENV ${hidden})
+add_unit_test(no_double.random.gpu COMMAND fusel-random --schedule gpu --seed 700 --count 3 ENV ${hidden})
