@@ -5,6 +5,7 @@ add_library(fusel-dump-core STATIC
     arithmetic.cpp
     arrays.cpp
     call.cpp
+    checkup.cpp
     command.cpp
     evaluator.cpp
     explanation.cpp
@@ -30,10 +31,15 @@ add_library(fusel-dump-core STATIC
     spellings.cpp
     subscripts.cpp
     targets.cpp
+    trials.cpp
     user_ops.cpp
     ../bench/timing.cpp)
 target_include_directories(fusel-dump-core PUBLIC . ${PROJECT_SOURCE_DIR}/jit)
 target_link_libraries(fusel-dump-core PUBLIC fusel::fusel fmt::fmt)
+target_include_directories(fusel-dump-core SYSTEM PRIVATE ${OPENCL_CLHPP_INCLUDE_DIR})
+target_link_libraries(fusel-dump-core PRIVATE OpenCL::OpenCL)
+target_compile_definitions(fusel-dump-core PRIVATE HAS_VKFFT=$<BOOL:${FUSEL_HAS_VKFFT}> FUSEL_VERSION="${PROJECT_VERSION}"
+                           FUSEL_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 # The time goes into the library, so optimising the tool would cost more than it saves.
 target_compile_options(fusel-dump-core PUBLIC -O0)
 set_target_properties(fusel-dump-core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -1,4 +1,5 @@
 // fusel-dump: shows what Fusel makes of an expression or a program.
+#include "checkup.hpp"
 #include "command.hpp"
 #include "functions.hpp"
 #include "lexer.hpp"
@@ -96,6 +97,8 @@ outcome run(int argc, char** argv) {
     auto* devices = action("--devices", "List the OpenCL devices")->excludes(functions);
     auto* cache = action("--cache", "Show the disk cache of built programs")->excludes(functions, devices);
     auto* clear = action("--clear-cache", "Empty that cache")->excludes(functions, devices, cache);
+    auto* checkup = action("--check", "Test and time the device, and print a report")
+                        ->excludes(functions, devices, cache, clear, json, profile);
 
     const auto misused = [](std::string_view why) {
         return outcome{misuse, complaint(why, palette_for(STDERR_FILENO)) +
@@ -114,6 +117,8 @@ outcome run(int argc, char** argv) {
         return {success, list_functions()};
     if (*devices)
         return {success, show_devices(bool(*json))};
+    if (*checkup)
+        return {check_device(asked.device, std::cout) ? success : failure, ""};
     if (*cache || *clear)
         return {success, (*cache ? show_cache : clear_cache)(bool(*json))};
     if (!*expression)

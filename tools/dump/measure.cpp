@@ -31,16 +31,6 @@ measurement::result result_of(const std::string& name, const region& all) {
     return {name, all.type, all.shape, elements};
 }
 
-/// Counts the bytes read and the bytes written, as a plan does.
-double copy_bandwidth() {
-    // Larger than the caches, if the device has the room.
-    const std::int64_t count = std::min<std::int64_t>(256 << 20, device_info().memory_bytes / 32) / 4;
-    const region source = evaluate(full(count, 1, dtype::f32));
-    region target{nullptr, dtype::f32};
-    return 8 * static_cast<double>(count) /
-           bench::seconds_per_call([&] { assign(target, source, true); }, sync);
-}
-
 class on_device : public statement_sink {
 public:
     void take(const sentence&, std::vector<output>& outputs, const scope&) override {
@@ -52,6 +42,15 @@ public:
 };
 
 } // namespace
+
+double copy_bandwidth() {
+    // Larger than the caches, if the device has the room.
+    const std::int64_t count = std::min<std::int64_t>(256 << 20, device_info().memory_bytes / 32) / 4;
+    const region source = evaluate(full(count, 1, dtype::f32));
+    region target{nullptr, dtype::f32};
+    return 8 * static_cast<double>(count) /
+           bench::seconds_per_call([&] { assign(target, source, true); }, sync);
+}
 
 measurement measure(const std::function<std::vector<output>()>& build) {
     measurement found;

@@ -23,6 +23,9 @@ struct measurement {
     double copy_bytes_per_second = 0;
 };
 
+/// In bytes a second. It counts those read and those written, as a plan does.
+double copy_bandwidth();
+
 /// `build` gives the statement anew, since one that writes its own operands is stale once it has run.
 measurement measure(const std::function<std::vector<output>()>& build);
 /// Each run starts from `inputs` anew.
