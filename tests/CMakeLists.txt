@@ -2,7 +2,7 @@ find_package(doctest REQUIRED)
 
 set(value_topics arrays bounds complex elementwise folds fusion half histograms indexing loops philox products
                  recording reductions resident rounding schedules segments sorting statements stencils)
-set(runtime_topics accounts builds devices disk_cache faults host limits opencl process resources threads)
+set(runtime_topics accounts builds devices disk_cache faults host limits makers opencl process resources threads)
 set(unit_sources ${value_topics} composed errors formulas graphs linalg runtime/large)
 list(TRANSFORM runtime_topics PREPEND runtime/ OUTPUT_VARIABLE runtime_sources)
 list(APPEND unit_sources ${runtime_sources})

@@ -16,9 +16,10 @@ bool has_blas();
 /// Whether this process runs with a shared CLBlast that is too old, or does not show its version.
 bool has_loaded_faulty_clblast();
 
-/// `arguments` are those of the kernel that the call stands for.
-void enqueue_gemm(const gemm_call& call, std::span<const cl_mem> arguments, ordered_queue& queue,
-                  buffer_pool& pool);
+/// `arguments` are those of the kernel that the call stands for. Returns false if CLBlast's kernels or its
+/// scratch memory do not fit the device. It may then have written a part of the result.
+[[nodiscard]] bool enqueue_gemm(const gemm_call& call, std::span<const cl_mem> arguments,
+                                ordered_queue& queue, buffer_pool& pool);
 
 /// CLBlast's cache would keep a context alive, and can only be emptied as a whole.
 void forget_blas_programs();

@@ -3,6 +3,8 @@
 
 #include <clblast.h>
 
+#include <utility>
+
 namespace fusel::detail {
 namespace {
 
@@ -25,7 +27,7 @@ std::size_t offset_of(const gemm_call::matrix& m, const dims& batch, std::int64_
 }
 
 template <class T>
-void enqueue_each_product(const gemm_call& call, std::span<const cl_mem> arguments, ordered_queue& queue,
+bool enqueue_each_product(const gemm_call& call, std::span<const cl_mem> arguments, ordered_queue& queue,
                           buffer_pool& pool) {
     constexpr auto layout = clblast::Layout::kRowMajor;
     for (std::int64_t i = 0; i < element_count(call.batch); ++i) {
@@ -38,6 +40,8 @@ void enqueue_each_product(const gemm_call& call, std::span<const cl_mem> argumen
         check_blas(clblast::GemmTempBufferSize<T>(layout, transpose_of(call.a), transpose_of(call.b),
                                                   call.rows, call.columns, call.depth, a, call.a.stride, b,
                                                   call.b.stride, c, call.c.stride, &on_device, bytes));
+        if (std::cmp_greater(bytes, pool.largest_buffer()))
+            return false;
         const pooled_buffer scratch =
             bytes == 0 ? pooled_buffer() : pooled_buffer(pool, static_cast<std::int64_t>(bytes));
         queue.lend({"kernel", "CLBlast gemm"}, [&](cl_command_queue lent) {
@@ -47,6 +51,7 @@ void enqueue_each_product(const gemm_call& call, std::span<const cl_mem> argumen
                 arguments[call.c.argument], c, call.c.stride, &lent, nullptr, scratch.get().handle()));
         });
     }
+    return true;
 }
 
 } // namespace
@@ -55,12 +60,14 @@ bool has_blas() {
     return !has_loaded_faulty_clblast();
 }
 
-void enqueue_gemm(const gemm_call& call, std::span<const cl_mem> arguments, ordered_queue& queue,
+bool enqueue_gemm(const gemm_call& call, std::span<const cl_mem> arguments, ordered_queue& queue,
                   buffer_pool& pool) {
-    if (call.type == dtype::f32)
-        enqueue_each_product<float>(call, arguments, queue, pool);
-    else
-        enqueue_each_product<double>(call, arguments, queue, pool);
+    try {
+        return call.type == dtype::f32 ? enqueue_each_product<float>(call, arguments, queue, pool)
+                                       : enqueue_each_product<double>(call, arguments, queue, pool);
+    } catch (const device_error&) { // a driver that has failed says so again for Fusel's own kernel
+        return false;
+    }
 }
 
 void forget_blas_programs() {

@@ -18,7 +18,8 @@ void write_zip(const std::filesystem::path& path, std::span<const zip_member>, b
 #endif
 
 #ifndef FUSEL_HAS_VKFFT
-std::shared_ptr<fourier_plan> plan_fourier(const fourier_job&, const cl::CommandQueue&) {
+std::shared_ptr<fourier_plan> plan_fourier(const fourier_job&, const cl::CommandQueue&,
+                                           const device_profile&) {
     fail<error>("fft: Fusel was built without VkFFT; install libvkfft-dev and build it again");
 }
 
@@ -30,8 +31,8 @@ bool has_blas() {
     return false;
 }
 
-void enqueue_gemm(const gemm_call&, std::span<const cl_mem>, ordered_queue&, buffer_pool&) {
-    fail<error>("matmul: Fusel was built without CLBlast {} or later", FUSEL_LEAST_CLBLAST);
+bool enqueue_gemm(const gemm_call&, std::span<const cl_mem>, ordered_queue&, buffer_pool&) {
+    return false;
 }
 
 void forget_blas_programs() {}

@@ -59,7 +59,7 @@ kernel void sort_rows(global const element* input, long offset, global outcome* 
 // here what follows a barrier begins with a load.
 constexpr std::string_view radix_source = R"(
 #define DIGITS 256
-#define COPIES 8                        // of each count, so that threads seldom contend for one
+#define COPIES (GROUP < 128 ? 2 : 8)    // of each count, so that threads seldom contend for one
 #define COLUMNS (GROUP < 16 ? GROUP : 16) // the digits that one group adds up
 #define PADDED(i) ((i) + (i) / 32)      // threads that each take a run of words then use different banks
 #define EACH_KEY UNROLL for (int k = 0; k < 8; ++k)
@@ -284,8 +284,11 @@ void sort_by_digits(sort_plan& steps, const sort_job& job, std::int64_t group,
 } // namespace
 
 sort_plan gpu_sort_plan(const sort_job& job, const device_profile& profile) {
-    // A thread needs about 104 bytes of local memory, and OpenCL promises 32 KiB.
-    const std::int64_t group = std::min(profile.max_group, 256);
+    // Of local memory, move_by_digit needs the most: two ints for each digit, and this much for each thread.
+    const std::int64_t thread_bytes = keys_per_thread * size_of(job.key_type()) + 40;
+    const auto group =
+        static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(std::clamp<std::int64_t>(
+            (profile.local_bytes - 8 * digits) / thread_bytes, 1, std::min(profile.max_group, 256)))));
     sort_plan steps(job);
     steps.add_source(fmt::format("\n#define GROUP {}\n#define TILE {}\n", group, group * keys_per_thread));
     if (job.length <= group * keys_per_thread)

@@ -7,28 +7,53 @@
 namespace fusel::detail {
 namespace {
 
-// VkFFT gives a work-group as many elements as local memory holds. PoCL offers megabytes, and keeps some 25
-// copies of those elements on its worker's stack. So VkFFT is told of no more than a GPU would have.
+/// What VkFFT is told of the device while this thread plans, since it has no settings for that.
+struct room_for_vkfft {
+    cl::Device device;
+    std::size_t threads;
+    cl_ulong local_bytes;
+    bool fits_any_kernel; ///< the driver compiles each to fit its group, whatever it reports
+};
+constinit thread_local const room_for_vkfft* offered = nullptr;
+
 cl_int device_info_for_vkfft(cl_device_id device, cl_device_info name, std::size_t size, void* value,
                              std::size_t* size_needed) {
     const cl_int status = clGetDeviceInfo(device, name, size, value, size_needed);
-    if (status == CL_SUCCESS && name == CL_DEVICE_LOCAL_MEM_SIZE) {
-        cl_ulong& bytes = *static_cast<cl_ulong*>(value);
-        bytes = std::min<cl_ulong>(bytes, 64 << 10);
-    }
+    if (status == CL_SUCCESS && name == CL_DEVICE_LOCAL_MEM_SIZE)
+        *static_cast<cl_ulong*>(value) = offered->local_bytes;
+    if (status == CL_SUCCESS && name == CL_DEVICE_MAX_WORK_GROUP_SIZE)
+        *static_cast<std::size_t*>(value) = offered->threads;
     return status;
+}
+
+// A kernel that needs many registers may not fit in the group that VkFFT wrote it for.
+cl_kernel kernel_for_vkfft(cl_program program, const char* name, cl_int* status) {
+    cl::Kernel kernel(clCreateKernel(program, name, status));
+    if (*status == CL_SUCCESS && !offered->fits_any_kernel) {
+        const auto sides = kernel.getWorkGroupInfo<CL_KERNEL_COMPILE_WORK_GROUP_SIZE>(offered->device);
+        if (sides[0] * sides[1] * sides[2] >
+                kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(offered->device) ||
+            kernel.getWorkGroupInfo<CL_KERNEL_LOCAL_MEM_SIZE>(offered->device) >
+                offered->device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>()) {
+            *status = CL_OUT_OF_RESOURCES;
+            return nullptr;
+        }
+    }
+    return std::exchange(kernel(), nullptr);
 }
 
 } // namespace
 } // namespace fusel::detail
 
 #define clGetDeviceInfo fusel::detail::device_info_for_vkfft
+#define clCreateKernel fusel::detail::kernel_for_vkfft
 // VkFFT would switch the whole process to the C locale under its other threads, and then read a freed string
 // to switch back. `c_locale` does that for this thread alone.
 #define setlocale(category, name) nullptr // NOLINT(readability-identifier-naming)
 #define VKFFT_BACKEND 3                   // OpenCL
 #include <vkFFT.h>
 #undef setlocale
+#undef clCreateKernel
 #undef clGetDeviceInfo
 
 namespace fusel::detail {
@@ -54,7 +79,7 @@ private:
 // VkFFT keeps pointers to the handles and sizes that it is given, and reads them at each run.
 class fourier_plan {
 public:
-    fourier_plan(const fourier_job& job, const cl::CommandQueue& queue)
+    fourier_plan(const fourier_job& job, const cl::CommandQueue& queue, const room_for_vkfft& room)
         : job_(job), device_(queue.getInfo<CL_QUEUE_DEVICE>()()),
           context_(queue.getInfo<CL_QUEUE_CONTEXT>()()),
           bytes_(job.before * job.length * job.after * size_of(job.type)), scratch_bytes_(bytes_) {
@@ -80,7 +105,10 @@ public:
         wanted.tempBufferSize = &scratch_bytes_; // it raises this if it pads
 
         const c_locale for_literals;
-        check_result(initializeVkFFT(&application_, wanted), "plan");
+        offered = &room;
+        const VkFFTResult result = initializeVkFFT(&application_, wanted);
+        offered = nullptr;
+        check_result(result, "plan");
         const VkFFTPlan& made =
             *(job.inverse ? application_.localFFTPlan_inverse : application_.localFFTPlan);
         needs_scratch_ = made.numAxisUploads[axis] > 1;
@@ -122,8 +150,26 @@ private:
     VkFFTApplication application_{};
 };
 
-std::shared_ptr<fourier_plan> plan_fourier(const fourier_job& job, const cl::CommandQueue& queue) {
-    return traced({"compile", "VkFFT"}, [&] { return std::make_shared<fourier_plan>(job, queue); });
+// VkFFT gives a work-group as many elements as local memory holds. PoCL offers megabytes, and keeps some 25
+// copies of those elements on its worker's stack. So VkFFT is told of no more than a GPU would have. Where
+// its kernels do not build or fit, it is told of less.
+std::shared_ptr<fourier_plan> plan_fourier(const fourier_job& job, const cl::CommandQueue& queue,
+                                           const device_profile& profile) {
+    constexpr std::size_t fewest_threads = 32;
+    const cl::Device device = queue.getInfo<CL_QUEUE_DEVICE>();
+    room_for_vkfft room{device, device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>(),
+                        std::min<cl_ulong>(device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>(), 64 << 10),
+                        profile.has_ptx};
+    for (;; room.threads = std::min<std::size_t>(room.threads, 1024) / 2) {
+        room.local_bytes = std::min<cl_ulong>(room.local_bytes, 128 * room.threads);
+        try {
+            return traced({"compile", "VkFFT"},
+                          [&] { return std::make_shared<fourier_plan>(job, queue, room); });
+        } catch (const device_error&) {
+            if (room.threads <= fewest_threads)
+                throw;
+        }
+    }
 }
 
 void enqueue_fourier(fourier_plan& plan, const cl::Buffer& input, const cl::Buffer& result,

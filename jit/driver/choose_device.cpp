@@ -45,6 +45,24 @@ auto merit_of(const cl::Device& device) {
                                            device.getInfo<CL_DEVICE_MAX_CLOCK_FREQUENCY>());
 }
 
+/// Whether a work-item is one lane of the hardware's vectors. So it is on a CPU that gives it no vectors of
+/// its own, such as Mesa's llvmpipe. PoCL reports that only where the hardware has none.
+bool runs_in_lanes(const cl::Device& device) {
+    return is_gpu(device) || (device.getInfo<CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT>() == 1 && !is_pocl(device));
+}
+
+int warp_of(const cl::Device& device) {
+    constexpr cl_device_info preferred_group_multiple = 0x1067; // from OpenCL 3.0 on
+    constexpr cl_device_info amd_wavefront_width = 0x4043;
+    std::size_t threads = 0;
+    if (device.getInfo(preferred_group_multiple, &threads) != CL_SUCCESS) {
+        cl_uint wavefront = device_profile{}.warp;
+        device.getInfo(amd_wavefront_width, &wavefront);
+        threads = wavefront;
+    }
+    return static_cast<int>(std::bit_floor(std::clamp<std::size_t>(threads, 8, 64)));
+}
+
 } // namespace
 
 void throw_driver_error(cl_int status, std::string_view doing) {
@@ -148,7 +166,8 @@ device_profile profile_of(const cl::Device& device) {
         device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>(), 16 * device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>()));
     limits.has_fma = (device.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() & CL_FP_FMA) != 0;
     limits.has_double = has_double(device);
-    limits.has_deep_stacks = has_type(device, CL_DEVICE_TYPE_CPU);
+    limits.has_deep_stacks = has_type(device, CL_DEVICE_TYPE_CPU) && !runs_in_lanes(device);
+    limits.keeps_subnormals = (device.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() & CL_FP_DENORM) != 0;
     limits.rounds_division = can_round_division(device);
     limits.has_long_atomics = boost::contains(extensions, "cl_khr_int64_base_atomics");
     cl_uint generation = 0;
@@ -157,6 +176,8 @@ device_profile profile_of(const cl::Device& device) {
     limits.has_ptx = limits.shuffles = generation >= 7;
     if (generation != 0) // NVIDIA reports a first-level cache of 32 KiB for each compute unit
         limits.cache_bytes = std::min<std::int64_t>(6 * limits.cache_bytes, 32 << 20);
+    else if (runs_in_lanes(device) && !is_oclgrind(device))
+        limits.warp = warp_of(device);
     limits.matrix_cores = generation >= 9;
     limits.groups_progress = limits.has_ptx || has_type(device, CL_DEVICE_TYPE_CPU);
     limits.pocl = is_pocl(device);
@@ -164,7 +185,7 @@ device_profile profile_of(const cl::Device& device) {
     const std::string family = environment("FUSEL_SCHEDULE");
     if (!family.empty() && family != "cpu" && family != "gpu")
         fail<device_error>("FUSEL_SCHEDULE={} is neither cpu nor gpu", family);
-    return tuned_for(limits, family.empty() ? is_gpu(device) : family == "gpu",
+    return tuned_for(limits, family.empty() ? runs_in_lanes(device) : family == "gpu",
                      static_cast<int>(device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>()));
 }
 

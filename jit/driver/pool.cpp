@@ -16,13 +16,6 @@
 namespace fusel::detail {
 namespace {
 
-/// Sizes are rounded up by at most 1/32, so that nearly equal arrays can use each other's buffers, and to
-/// whole words, which is what atomics touch.
-std::int64_t capacity_for(std::int64_t bytes) {
-    const auto octave = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(bytes)));
-    return round_up(bytes, std::max<std::int64_t>(4, octave / 32));
-}
-
 constexpr std::int64_t huge_page = 2 << 20;
 
 /// With small pages, a walk down the columns of a large array misses the TLB at every step.
@@ -106,6 +99,14 @@ buffer_pool::buffer_pool(cl::Context context, const cl::Device& device, ordered_
     : context_(std::move(context)), queue_(queue), is_gpu_(is_gpu(device)),
       device_bytes_(static_cast<std::int64_t>(device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>())),
       largest_buffer_(static_cast<std::int64_t>(device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>())) {}
+
+// Sizes are rounded up by at most 1/32, so that nearly equal arrays can use each other's buffers, and to
+// whole words, which is what atomics touch. What fits the device's largest buffer still does.
+std::int64_t buffer_pool::capacity_for(std::int64_t bytes) const {
+    const auto octave = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(bytes)));
+    const std::int64_t rounded = round_up(bytes, std::max<std::int64_t>(4, octave / 32));
+    return round_up(bytes, 4) <= largest_buffer_ ? std::min(rounded, largest_buffer_) : rounded;
+}
 
 // Drivers allocate at first use unless made to, and PoCL then aborts if memory is short. These flags and the
 // migration make it fail here.

@@ -58,6 +58,9 @@ class buffer_pool {
 public:
     buffer_pool(cl::Context context, const cl::Device& device, ordered_queue& queue);
 
+    /// In bytes, as the device promises. Some give more.
+    [[nodiscard]] std::int64_t largest_buffer() const { return largest_buffer_; }
+
 private:
     friend pooled_buffer;
     friend reserved_buffer;
@@ -67,6 +70,7 @@ private:
         std::uint64_t since; ///< in releases
     };
 
+    [[nodiscard]] std::int64_t capacity_for(std::int64_t bytes) const;
     device_buffer acquire(std::int64_t bytes);
     void release(device_buffer buffer, std::int64_t bytes) noexcept;
     cl::Buffer allocate(std::int64_t capacity, cl_int& status);

@@ -26,6 +26,8 @@ struct device_profile {
     std::int64_t blas_side = 0;
     /// The size of a CPU's vector registers.
     int vector_bytes = 32;
+    /// The threads of a GPU that run in step. Only speed depends on it.
+    int warp = 32;
     int max_group = 256;
     int local_bytes = 32 << 10;
     int argument_bytes = 1024;
@@ -34,6 +36,8 @@ struct device_profile {
     bool has_long_atomics = true;
     /// A work-item may hold hundreds of kilobytes of private arrays, as on a CPU.
     bool has_deep_stacks = true;
+    /// Otherwise its arithmetic may take a subnormal float for zero.
+    bool keeps_subnormals = true;
     /// A build option makes float division and sqrt round correctly.
     bool rounds_division = true;
     /// A work-group that has started keeps running while others wait for it. OpenCL does not promise this,

@@ -332,6 +332,16 @@ std::string function_library::claim() {
 std::string function_library::atomic(update how, dtype type, std::string_view address_space) {
     const char* verb = how == update::add ? "add" : how == update::min ? "min" : "max";
     const bool wide = size_of(type) == 8;
+    // Each carry is added once, so the sum is whole when the kernel ends.
+    if (wide && is_integer(type) && how == update::add && !profile_.has_long_atomics)
+        return define(
+            fmt::format("atomic_add_{}_{}", address_space, stored_name(type)),
+            fmt::format("void $name({0} {1}* p, ulong v) {{\n"
+                        "    volatile {0} uint* words = (volatile {0} uint*)p;\n"
+                        "    const uint high = (v >> 32) + (atomic_add(words, (uint)v) > ~(uint)v);\n"
+                        "    if (high != 0)\n"
+                        "        atomic_add(words + 1, high);\n}}",
+                        address_space, stored_name(type)));
     uses_long_atomics_ |= wide;
     if (is_integer(type) && (size_of(type) == 4 || (wide && how == update::add)))
         return fmt::format("{}_{}", wide ? "atom" : "atomic", verb);

@@ -45,7 +45,8 @@ std::optional<loops::function> assembler::add_launch(const kernel& k, const sche
         bytes = static_cast<int>(round_up(bytes, argument.bytes)) + argument.bytes;
         facts.arguments.push_back(argument);
     }
-    if (bytes > profile_.argument_bytes || std::ssize(facts.arguments) > profile_.most_arguments())
+    if (bytes > profile_.argument_bytes || std::ssize(facts.arguments) > profile_.most_arguments() ||
+        needs_of(nest.code).local_bytes > profile_.local_bytes)
         return std::nullopt;
 
     kernels_.push_back(

@@ -398,6 +398,13 @@ private:
         for (const write& w : round)
             add_to_group(groups, w, can_scatter_together);
         for (write_group& group : groups) {
+            if (are_best_sorted(group, profile_)) {
+                const sorted_updates runs = make_runs_unique(group);
+                write_group sorted{{runs.sorted(), {}}};
+                plan_wholes(sorted);
+                store({{runs.sorted().get(),
+                        "the device has no atomics for these updates, so they are sorted"}});
+            }
             std::optional<scatter_method> method = choose_scatter_method(group, profile_);
             if (!method) {
                 const term table = make_positions_unique(group, profile_);

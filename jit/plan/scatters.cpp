@@ -1,8 +1,8 @@
 #include "plan/scatters.hpp"
 
+#include "ir/op_table.hpp"
 #include "ir/shapes.hpp"
 #include "schedule/schedule.hpp"
-#include "transform/rewrites.hpp"
 
 #include <algorithm>
 
@@ -30,6 +30,13 @@ bool writes_one_value(const write& w) {
     return remap != nullptr && std::ranges::none_of(remap->sources, [axis](const axis_source& source) {
                return source.step != 0 && source.axis == static_cast<std::int64_t>(axis);
            });
+}
+
+/// A long integer can be added a word at a time.
+bool has_atomics_for(const write& w, const device_profile& profile) {
+    const dtype type = w.value.type();
+    return size_of(type) < 8 || profile.has_long_atomics ||
+           (is_integer(type) && scatter_of(w).how == update::add);
 }
 
 std::int64_t span_of(const footprint& f) {
@@ -74,7 +81,7 @@ std::optional<scatter_method> choose_scatter_method(std::span<const write> updat
         span = std::max(span, element_count(w.value.shape()));
         bytes += bin_bytes(w.value.type());
         contiguous &= is_contiguous(w.value.shape(), w.target.strides);
-        if (size_of(w.value.type()) == 8 && !profile.has_long_atomics)
+        if (!has_atomics_for(w, profile))
             return scatter_method::serial;
     }
     const std::int64_t count = element_count(domain);
@@ -98,6 +105,27 @@ term make_positions_unique(std::span<write> updates, const device_profile& profi
         w.value = make_node(how, n.type, n.shape, {n.inputs[0], last.positions, n.inputs[2]});
     }
     return last.table;
+}
+
+bool are_best_sorted(std::span<const write> updates, const device_profile& profile) {
+    constexpr std::int64_t enough_threads = 256;
+    const std::int64_t count = updates[0].value.get()->input(1).shape[walked_axis(updates[0])];
+    return profile.gpu && count >= profile.large_work / 8 && count <= INT32_MAX / 2 &&
+           element_count(domain_of(updates[0])) / count < enough_threads &&
+           choose_scatter_method(updates, profile) == scatter_method::serial;
+}
+
+sorted_updates make_runs_unique(std::span<write> updates) {
+    prim::scatter how = scatter_of(updates[0]);
+    sorted_updates runs(updates[0].value.get()->inputs[1], walked_axis(updates[0]));
+    const term positions = runs.unique_positions();
+    how.skips = how.unique = true;
+    for (write& w : updates) {
+        const node& n = *w.value.get();
+        w.value = make_node(how, n.type, n.shape,
+                            {n.inputs[0], positions, runs.totals(n.inputs[2], combining_op(how.how))});
+    }
+    return runs;
 }
 
 void share_among_groups(kernel& k, const device_profile& profile) {

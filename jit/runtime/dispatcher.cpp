@@ -19,7 +19,7 @@ dispatcher::~dispatcher() {
 }
 
 std::shared_ptr<fourier_plan> dispatcher::transform_for(const fourier_job& job) {
-    return transforms_.get(job, 0, [&] { return plan_fourier(job, queue_.handle()); });
+    return transforms_.get(job, 0, [&] { return plan_fourier(job, queue_.handle(), profile_); });
 }
 
 void dispatcher::prepare(const launch& step) {
@@ -34,30 +34,47 @@ void dispatcher::prepare(const launch& step) {
         });
 }
 
-void dispatcher::enqueue(const executable& ready, const launch& step, const operands& with) {
-    if (!step.fourier && !step.gemm) {
-        small_vector<argument_value, 32> arguments;
-        for (const kernel_argument& argument : step.arguments)
-            arguments.push_back(argument.from == kernel_argument::source::count ? argument_value(count_.get())
-                                                                                : with.value_of(argument));
-        return enqueue(ready.kernel_of(step), {arguments.data(), arguments.size()}, step.groups,
-                       step.group_size, [&] { return with_origin(step.summary, with.origin); });
-    }
+bool dispatcher::enqueue_in_library(const launch& step, const operands& with) {
     const std::shared_ptr<fourier_plan> transform = step.fourier ? transform_for(*step.fourier) : nullptr;
     const std::scoped_lock lock(mutex_);
     if (transform != nullptr) {
         enqueue_fourier(*transform, with.buffer_of(step.arguments[0])->handle,
                         with.buffer_of(step.arguments[1])->handle, queue_, pool_);
     } else {
+        const gemm_call& call = *step.gemm;
+        const std::tuple shape(call.type, call.rows, call.columns, call.depth);
+        if (refused_by_blas_.contains(shape))
+            return false;
         small_vector<cl_mem> arguments;
         for (const kernel_argument& argument : step.arguments) {
             const device_buffer* buffer = with.buffer_of(argument);
             arguments.push_back(buffer != nullptr ? buffer->handle() : nullptr);
         }
         used_blas_ = true;
-        enqueue_gemm(*step.gemm, {arguments.data(), arguments.size()}, queue_, pool_);
+        if (!enqueue_gemm(call, {arguments.data(), arguments.size()}, queue_, pool_)) {
+            refused_by_blas_.insert(shape);
+            return false;
+        }
     }
     process_counters.launches.fetch_add(1, std::memory_order_relaxed);
+    return true;
+}
+
+void dispatcher::enqueue(const executable& ready, const launch& step, const operands& with) {
+    if (!(step.fourier || step.gemm) || !enqueue_in_library(step, with)) {
+        small_vector<argument_value, 32> arguments;
+        for (const kernel_argument& argument : step.arguments)
+            arguments.push_back(argument.from == kernel_argument::source::count ? argument_value(count_.get())
+                                                                                : with.value_of(argument));
+        enqueue(ready.kernel_of(step), {arguments.data(), arguments.size()}, step.groups, step.group_size,
+                [&] { return with_origin(step.summary, with.origin); });
+    }
+    if (step.staged == nullptr)
+        start();
+}
+
+void dispatcher::start() {
+    check(queue_.flush(), "running a kernel");
 }
 
 void dispatcher::enqueue(built_kernel& kernel, std::span<const argument_value> arguments, std::size_t groups,

@@ -38,7 +38,8 @@ engine::engine(const cl::CommandQueue& queue, bool is_own)
     : device_(queue.getInfo<CL_QUEUE_DEVICE>()), context_(queue.getInfo<CL_QUEUE_CONTEXT>()), queue_(queue),
       plans_(profile_with_libraries(device_)), pool_(context_, device_, queue_),
       transfers_(context_, queue_, is_gpu(device_)), programs_(context_, device_),
-      dispatcher_(context_, queue_, pool_), checks_(context_, transfers_), pending_(*this, is_own) {}
+      dispatcher_(context_, queue_, pool_, plans_.profile()), checks_(context_, transfers_),
+      pending_(*this, is_own) {}
 
 engine::~engine() {
     drain();

@@ -67,6 +67,7 @@ void tape_deck::play(tape& recorded, const resident_kernel& kernel, std::span<co
                  static_cast<std::size_t>(kernel.stages.group(kernel.profile)),
                  [&] { return fmt::format("{} phases; {}", recorded.phases(), describe()); });
     turn_ = 1 - turn_;
+    out_.start();
 }
 
 } // namespace fusel::detail

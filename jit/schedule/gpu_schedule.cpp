@@ -70,7 +70,8 @@ private:
 class gpu_map_scheduler {
 public:
     gpu_map_scheduler(kernel& k, const survey& facts, schedule& s)
-        : facts_(facts), k_(k), s_(s), profile_(facts.profile), lanes_(facts), row_(s.order[0]) {}
+        : facts_(facts), k_(k), s_(s), profile_(facts.profile), lanes_(facts), row_(s.order[0]),
+          warp_(facts.profile.warp) {}
 
     void run() {
         const variable v = facts_.best_outer;
@@ -95,7 +96,7 @@ public:
         if (fills_warps)
             exchange_records(k_, s_, row_, profile_);
         const auto units = static_cast<double>(units_of(k_, s_.lanes(), row_));
-        consider_interior(k_, s_, v, std::min(1.0, 2 * warp / units), profile_);
+        consider_interior(k_, s_, v, std::min(1.0, 2 * warp_ / units), profile_);
     }
 
 private:
@@ -135,7 +136,7 @@ private:
             s_.add(lane_chooser::contiguous(row_, lanes_.vector));
         else
             march(s_.order[1], 4);
-        add_tiles(std::min(in_vectors ? 4 : warp, s_.group));
+        add_tiles(std::min(in_vectors ? 4 : warp_, s_.group));
     }
 
     [[nodiscard]] bool stores_across() const {
@@ -157,9 +158,9 @@ private:
     void transpose_stores() {
         std::rotate(s_.order.begin() + 1, across(), across() + 1);
         march(s_.order[1], static_cast<int>(8 / facts_.accesses.back().stride(s_.order[1])));
-        add_tiles(std::min(warp, s_.group));
+        add_tiles(std::min(warp_, s_.group));
         exchange_records(k_, s_, s_.order[1], profile_);
-        consider_interior(k_, s_, row_, std::min(1.0, 2.0 * warp / static_cast<double>(k_.extent(row_))),
+        consider_interior(k_, s_, row_, std::min(1.0, 2.0 * warp_ / static_cast<double>(k_.extent(row_))),
                           profile_);
     }
 
@@ -189,7 +190,7 @@ private:
             s_.group = std::min(256, s_.group);
             add_best_block({marching}, 8);
         }
-        add_tiles(tile_width(k_.extent(row_) + lead, std::min(s_.group / 4, 128), warp), lead);
+        add_tiles(tile_width(k_.extent(row_) + lead, std::min(s_.group / 4, 128), warp_), lead);
     }
 
     [[nodiscard]] int lead_of_blocks() const {
@@ -211,7 +212,7 @@ private:
         add_unroll(k_, s_, row_, lanes_.vector, lead_of_blocks());
         add_best_block(axes, lanes_.vector > 4 ? 4 : 8);
         s_.group = std::min(128, s_.group);
-        add_tiles(tile_width(k_.extent(row_), std::min(s_.group, warp), 8));
+        add_tiles(tile_width(k_.extent(row_), std::min(s_.group, warp_), 8));
     }
 
     void add_best_block(const variable_list& axes, int most) {
@@ -231,6 +232,7 @@ private:
     const device_profile& profile_;
     lane_chooser lanes_;
     variable row_;
+    int warp_;
 };
 
 /// For kernels with one.
@@ -238,7 +240,7 @@ class gpu_loop_scheduler {
 public:
     gpu_loop_scheduler(const survey& facts, schedule& s)
         : facts_(facts), k_(facts.k), s_(s), busy_(static_cast<double>(facts.profile.busy_threads)),
-          choose_(facts), along_(facts.prefers_along(9)) {}
+          choose_(facts), along_(facts.prefers_along(9)), warp_(facts.profile.warp) {}
 
     void run() {
         if (!k_.scans.empty() && (along_ || k_.chained_scan() != nullptr))
@@ -261,7 +263,7 @@ public:
         if (lanes_.over != no_variable)
             consider_interior(
                 k_, s_, lanes_.over,
-                std::min(1.0, 2.0 * warp / static_cast<double>(units_of(k_, lanes_, lanes_.over))),
+                std::min(1.0, 2.0 * warp_ / static_cast<double>(units_of(k_, lanes_, lanes_.over))),
                 facts_.profile);
     }
 
@@ -294,7 +296,7 @@ private:
             k_.scatter == scatter_method::bins || k_.outer.empty() ? s_.group
             : facts_.large
                 ? power_of_two_over(std::max(units / trips, std::min(units, busy_ / facts_.rows)), s_.group)
-                : std::min(warp, s_.group);
+                : std::min(warp_, s_.group);
     }
 
     void along_rows() {
@@ -352,9 +354,9 @@ private:
         const std::int64_t threads = ceil_div(n, width);
         if (threads > facts_.profile.max_group || k_.scatter != scatter_method::none)
             return;
-        const int team = threads > std::int64_t{2} * warp
-                             ? static_cast<int>(round_up(threads, warp))
-                             : power_of_two_over(static_cast<double>(threads), 2 * warp);
+        const int team = threads > std::int64_t{2} * warp_
+                             ? static_cast<int>(round_up(threads, warp_))
+                             : power_of_two_over(static_cast<double>(threads), 2 * warp_);
         const int group = std::max(s_.group / team, 1) * team;
         if (team == 1 || scratch_per_thread() * group > facts_.profile.local_bytes)
             return;
@@ -370,12 +372,12 @@ private:
         // A thread gains by sharing loads among several rows only if there is work enough for all threads.
         const bool are_few_pairs = pairs && facts_.large && facts_.work < 16 * busy_;
         const bool runs = std::ranges::any_of(facts_.streams, [&](const auto& a) { return a.runs_along(v); });
-        const bool wide = v != no_variable && k_.extent(v) >= warp;
+        const bool wide = v != no_variable && k_.extent(v) >= warp_;
         // A fold waits for each of its steps, so a few rows are best spread over all the compute units.
         const double rows_of_unit = facts_.rows / facts_.profile.compute_units;
         if (facts_.large && facts_.sequential && !pairs && k_.scatter == scatter_method::none &&
             2 * rows_of_unit <= s_.group) {
-            s_.group = std::min(s_.group, std::max(warp, power_of_two_over(rows_of_unit, s_.group)));
+            s_.group = std::min(s_.group, std::max(warp_, power_of_two_over(rows_of_unit, s_.group)));
             return;
         }
         if (wide && (pairs || runs) && !are_few_pairs && !facts_.is_ragged(v))
@@ -386,7 +388,7 @@ private:
         if (is_bound_by_arithmetic()) // small groups share out the arithmetic more evenly
             s_.group = std::min(s_.group, 128);
         const double units = v == no_variable ? 1 : static_cast<double>(units_of(k_, lanes_, v));
-        const int beside = are_few_pairs ? 1 : std::min(pairs ? 4 : warp, power_of_two_over(units, warp));
+        const int beside = are_few_pairs ? 1 : std::min(pairs ? 4 : warp_, power_of_two_over(units, warp_));
         if (facts_.row_length <= small_extent || (!facts_.large && threads >= busy_))
             return;
         // With no memory to wait for, a member needs more trips to repay its share of the merge.
@@ -484,6 +486,7 @@ private:
     double busy_;
     lane_chooser choose_;
     bool along_; ///< the lanes are on an inner variable
+    int warp_;
     step::vectorise lanes_;
     step::share team_{1};
 };

@@ -28,7 +28,7 @@ std::vector<std::vector<std::size_t>> records_along(const kernel& k, variable v)
 
 void exchange_records(const kernel& k, schedule& s, variable v, const device_profile& profile) {
     const step::vectorise lanes = s.lanes();
-    if (s.group < warp || lanes.run != lanes.width || (lanes.width > 1 && lanes.over != v))
+    if (s.group < profile.warp || lanes.run != lanes.width || (lanes.width > 1 && lanes.over != v))
         return;
     std::int64_t room = profile.local_bytes / s.group;
     for (std::vector<std::size_t>& fields : records_along(k, v)) {

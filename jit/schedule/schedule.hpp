@@ -200,7 +200,7 @@ struct schedule {
 /// The steps that a loop over `v` takes.
 std::int64_t units_of(const kernel& k, const step::vectorise& lanes, variable v);
 
-/// The threads of a GPU that run in step.
+/// The threads that shuffles and matrix cores span. Those of other devices are in their profiles.
 inline constexpr int warp = 32;
 /// The most that `specialise` writes into the source.
 inline constexpr std::int64_t small_extent = 16;

@@ -1,6 +1,9 @@
 #include "transform/rewrites.hpp"
 
 #include "front/syntax.hpp"
+#include "ir/scalars.hpp"
+
+#include <fusel/sorting.hpp>
 
 #include <array>
 #include <bit>
@@ -138,6 +141,35 @@ last_writers keep_last_duplicates(const term& positions, std::size_t axis, std::
                   ballot, {full(ballot, nobody, order.type()), slots, broadcast_to(order, shape, "put")});
     result.positions = select(gather(last, slots, axis, true) == order, positions, skip);
     return result;
+}
+
+sorted_updates::sorted_updates(const term& positions, std::size_t axis)
+    : axis_(axis), order_(argsort(positions, static_cast<std::int64_t>(axis))),
+      sorted_(gather(positions, order_, axis, false)) {}
+
+term sorted_updates::equals_neighbour(std::int64_t by) const {
+    return sorted_ == shift(sorted_, by, static_cast<std::int64_t>(axis_), literal_of(-1, sorted_.type()));
+}
+
+term sorted_updates::unique_positions() const {
+    return select(equals_neighbour(-1), literal_of(-1, sorted_.type()), sorted_);
+}
+
+term sorted_updates::totals(const term& values, op combine) const {
+    const dtype type = values.type();
+    const term listed =
+        broadcast_to(values, with_extent(values.shape(), axis_, order_.shape()[axis_]), "scatter");
+    const term in_order = gather(listed, order_, axis_, false);
+    const std::array elements{in_order, broadcast_to(!equals_neighbour(1), in_order.shape(), "scatter")};
+    const std::array start{make_constant(identity_of(combine, type)), make_constant(false)};
+    const term later = placeholder(2, type);
+    const term starts_anew = placeholder(3, dtype::b8);
+    const std::array step{select(starts_anew, later, apply(combine, placeholder(0, type), later)),
+                          placeholder(1, dtype::b8) | starts_anew};
+    return make_accumulation({.axes = static_cast<std::uint8_t>(1 << axis_),
+                              .is = form::inclusive_scan,
+                              .order = ordering::associative},
+                             {elements, start, step, step, {}})[0];
 }
 
 } // namespace fusel::detail

@@ -28,4 +28,24 @@ struct last_writers {
 last_writers keep_last_duplicates(const term& positions, std::size_t axis, std::int64_t extent, bool can_hash,
                                   std::int64_t few_pairs);
 
+/// A list of updates in the order of its positions, where each run of equal ones can be combined.
+class sorted_updates {
+public:
+    sorted_updates(const term& positions, std::size_t axis);
+
+    /// The positions in order. They are read several times, so they are best stored.
+    [[nodiscard]] const term& sorted() const { return sorted_; }
+    /// -1 for all but the last of each run, so that the rest are unique.
+    [[nodiscard]] term unique_positions() const;
+    /// At the last of each run, all its `values` combined.
+    [[nodiscard]] term totals(const term& values, op combine) const;
+
+private:
+    [[nodiscard]] term equals_neighbour(std::int64_t by) const;
+
+    std::size_t axis_;
+    term order_;
+    term sorted_;
+};
+
 } // namespace fusel::detail

@@ -50,6 +50,23 @@ TEST_CASE("a long transform of prime length fits the stack of a CPU driver") {
     CHECK(fl::item(fl::max(fl::abs(spectrum - (fl::arange(n) == 3)))) < 1e-6);
 }
 
+TEST_CASE("VkFFT is asked for smaller kernels where its own do not fit") {
+    constexpr int n = 4096;
+    pretence driver;
+    driver.answer(CL_DEVICE_LOCAL_MEM_SIZE, cl_ulong{16 << 10});
+    driver.answer(CL_DEVICE_MAX_WORK_GROUP_SIZE, std::size_t{128});
+    driver.answer(0x4000, cl_uint{0}); // NVIDIA's compute capability, which would exempt it
+    driver.kernel_group_size = 64;
+    const fl::device_scope scope(fresh_device());
+    std::vector<std::complex<float>> wave(n);
+    for (int i = 0; i < n; ++i)
+        wave[i] = std::polar(1.0, 2 * std::numbers::pi * 3 * i / n);
+    auto spectrum = fl::to_vector(fl::fft(fl::from_host(wave)));
+    spectrum[3] -= n;
+    CHECK(
+        std::ranges::all_of(spectrum, [](std::complex<float> error) { return std::abs(error) < 1e-6 * n; }));
+}
+
 TEST_CASE("a lazy transform is one step of its statement's plan") {
     using complex = std::complex<float>;
     const std::vector<complex> signal{1, 2, 3, 4};
@@ -106,6 +123,17 @@ TEST_CASE("only a large product of two stored matrices is planned for the BLAS")
     fl::set_strict_math(true);
     CHECK(!uses_blas(fl::matmul(a, a)));
     fl::set_strict_math(false);
+}
+
+// Without CLBlast, its stand-in refuses every product.
+TEST_CASE("a product that CLBlast cannot do runs in Fusel's own kernel") {
+    pretence driver;
+    driver.answer(CL_DEVICE_MAX_WORK_GROUP_SIZE, std::size_t{4});
+    const fl::device_scope scope(fresh_device());
+    const scoped_profile blas(with_blas());
+    const auto a = fl::from_host(std::vector<float>(70 * 70, 2), {70, 70});
+    check_mentions(fl::dump(fl::matmul(a, a)), {"CLBlast"});
+    check(is(fl::matmul(a, a), {70, 70}, std::vector<float>(70 * 70, 280)));
 }
 
 TEST_CASE("the CLBlast that a program runs with must show a version of 1.6.3 or later") {

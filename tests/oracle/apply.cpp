@@ -38,9 +38,10 @@ cell apply(op operation, const cell& a, const cell& b) {
     if (a.is_unknown() || b.is_unknown())
         return unknown(is_test ? dtype::b8 : a.type);
     if (is_test)
-        return test(operation, a, b);
-    return fusel::detail::is_floating(a.type) ? float_arithmetic(operation, a, b)
-                                              : integer_arithmetic(operation, a, b);
+        return test(operation, perhaps_flushed(a), perhaps_flushed(b));
+    return fusel::detail::is_floating(a.type)
+               ? perhaps_flushed(float_arithmetic(operation, perhaps_flushed(a), perhaps_flushed(b)))
+               : integer_arithmetic(operation, a, b);
 }
 
 cell apply(op operation, const cell& a) {

@@ -13,6 +13,8 @@ namespace {
 using fusel::detail::is_floating;
 using fusel::detail::scalar;
 
+bool may_flush = false;
+
 /// Calls `visit(T{})` for the C++ type T of `type`.
 template <class Visit>
 void with_type(dtype type, Visit visit) {
@@ -120,6 +122,21 @@ cell with_either_zero(cell c) {
     return c;
 }
 
+void allow_flushing(bool allowed) {
+    may_flush = allowed;
+}
+
+cell perhaps_flushed(cell c) {
+    const auto is_tiny = [&](real end) {
+        return end != 0 && std::abs(end) <= limits_of(c.type).smallest_normal;
+    };
+    if (may_flush && is_floating(c.type) && c.type != dtype::f16 && (is_tiny(c.low) || is_tiny(c.high))) {
+        c.low = std::min(c.low, -0.0L, below);
+        c.high = std::max(c.high, 0.0L, below);
+    }
+    return c;
+}
+
 cell from_scalar(scalar value) {
     cell result;
     with_type(value.type, [&]<class T>(T) { result = exactly(value.type, value.get<T>()); });
@@ -147,15 +164,16 @@ std::string to_string(const cell& c) {
     return c.is_exact() ? number(c.low) : fmt::format("[{}, {}]", number(c.low), number(c.high));
 }
 
-cell cast(const cell& a, dtype type) {
-    if (a.type == type)
-        return a;
+cell cast(const cell& given, dtype type) {
+    if (given.type == type)
+        return given;
+    const cell a = perhaps_flushed(given);
     if (a.is_unknown())
         return unknown(type);
     if (type == dtype::b8)
         return is_nonzero(a);
     if (is_floating(type))
-        return hull(rounded(type, a.low), rounded(type, a.high));
+        return perhaps_flushed(hull(rounded(type, a.low), rounded(type, a.high)));
     if (is_floating(a.type))
         return hull(saturated(type, a.low), saturated(type, a.high));
     return wrapped(type, bits_of(a.low));

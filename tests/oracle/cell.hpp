@@ -74,12 +74,17 @@ cell hull(const cell& a, const cell& b);
 /// A float that is zero may have either sign.
 cell with_either_zero(cell c);
 
+/// From now on the device may take a subnormal operand or result for zero, as OpenCL lets some do.
+void allow_flushing(bool allowed);
+/// With the zeros too, if it may be flushed.
+cell perhaps_flushed(cell c);
+
 cell from_scalar(fusel::detail::scalar value);
 /// The cell must be exact.
 fusel::detail::scalar to_scalar(const cell& c);
 std::string to_string(const cell& c);
 
-cell cast(const cell& a, dtype type);
+cell cast(const cell& given, dtype type);
 cell select(const cell& condition, const cell& a, const cell& b);
 /// The operands already have the type that the operation works in.
 cell apply(op operation, const cell& a, const cell& b);

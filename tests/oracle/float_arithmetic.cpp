@@ -218,11 +218,11 @@ cell fma(const cell& a, const cell& b, const cell& c) {
     if (a.is_unknown() || b.is_unknown() || c.is_unknown())
         return unknown(a.type);
     cell result = fused(a.type, a.low, b.low, c.low);
-    for (const real x : corners(a))
-        for (const real y : corners(b))
-            for (const real z : corners(c))
+    for (const real x : corners(perhaps_flushed(a)))
+        for (const real y : corners(perhaps_flushed(b)))
+            for (const real z : corners(perhaps_flushed(c)))
                 result = hull(result, fused(a.type, x, y, z));
-    return result;
+    return perhaps_flushed(result);
 }
 
 } // namespace oracle

@@ -33,7 +33,7 @@ total::total(op operation, dtype type)
       low_(special_.low), high_(low_), largest_(low_), grain_(operation == op::add ? infinity : 1) {}
 
 void total::include(const cell& given) {
-    const cell term = operation_ == op::add ? with_leeway(given) : given;
+    const cell term = perhaps_flushed(operation_ == op::add ? with_leeway(given) : given);
     if (!fusel::detail::is_floating(type_) || !std::isfinite(term.low))
         special_ = apply(operation_, special_, term);
     else if (operation_ == op::add)

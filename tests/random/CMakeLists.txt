@@ -18,7 +18,7 @@ list(TRANSFORM generator_sources APPEND .cpp)
 set(whole_sources formula in_fusel in_oracle judge listing operands shrink writer)
 list(TRANSFORM whole_sources REPLACE ".+" "whole/\\0.cpp")
 
-add_library(random-objects OBJECT main.cpp ${generator_sources} ${whole_sources})
+add_library(random-objects OBJECT main.cpp device_shape.cpp ${generator_sources} ${whole_sources})
 target_link_libraries(random-objects PUBLIC oracle test-settings fmt::fmt CLI11::CLI11)
 target_compile_definitions(random-objects PRIVATE HAS_VKFFT=$<BOOL:${FUSEL_HAS_VKFFT}>)
 set_target_properties(random-objects PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
@@ -32,6 +32,7 @@ add_unit_test(random.cpu COMMAND fusel-random --schedule cpu --seed 0 --count 16
 add_unit_test(random.gpu COMMAND fusel-random --schedule gpu --seed 100 --count 16)
 add_unit_test(random.cpu.products COMMAND fusel-random --only products --schedule cpu --seed 301 --count 3)
 add_unit_test(random.gpu.products COMMAND fusel-random --only products --schedule gpu --seed 41 --count 2)
+add_unit_test(random.gpu.flushed COMMAND fusel-random --schedule gpu --flush-subnormals --seed 400 --count 3)
 # Its planner stores the counts of a bounded loop.
 add_unit_test(random.cpu.segments COMMAND fusel-random --schedule cpu --seed 10323)
 add_unit_test(random.cpu.whole COMMAND fusel-random --whole --schedule cpu --seed 0 --count 5)

@@ -1,4 +1,5 @@
 // fusel-random: runs seeded random programs in Fusel and in the host oracle, and compares the results.
+#include "device_shape.hpp"
 #include "generator.hpp"
 #include "ir/profile.hpp"
 #include "whole/judge.hpp"
@@ -33,6 +34,7 @@ struct settings {
     std::string schedule;
     std::int64_t elements = normal_elements;
     bool shuffles = false;
+    bool flush_subnormals = false;
     bool fast_math = false;
     bool whole = false;
     std::int64_t steps = 700;
@@ -65,9 +67,10 @@ void forget_pending_errors() {
 }
 
 std::string options_that_repeat(std::uint64_t seed, const settings& given) {
-    return fmt::format("--seed {} --schedule {} --elements {}{}{}{}{}", seed, given.schedule, given.elements,
-                       given.whole ? fmt::format(" --whole --steps {}", given.steps) : "",
+    return fmt::format("--seed {} --schedule {} --elements {}{}{}{}{}{}", seed, given.schedule,
+                       given.elements, given.whole ? fmt::format(" --whole --steps {}", given.steps) : "",
                        given.only.empty() ? "" : " --only " + given.only, given.shuffles ? " --shuffles" : "",
+                       given.flush_subnormals ? " --flush-subnormals" : "",
                        given.fast_math ? " --fast-math" : "");
 }
 
@@ -81,7 +84,9 @@ bool passes(std::uint64_t seed, const settings& given, const fd::device_profile&
         tuned = fd::miniature(tuned);
     if (const int tiny_group = 1 << d.below(6); d.chance(25))
         tuned.max_group = std::min(tuned.max_group, tiny_group);
-    use_profile(tuned);
+    if (dice maker(~seed); maker.chance(50))
+        tuned = reshaped(tuned, maker.fork());
+    impose(tuned);
     fusel::set_strict_math(d.chance(10));
     fusel::set_fast_math(given.fast_math);
 
@@ -113,7 +118,10 @@ bool passes(std::uint64_t seed, const settings& given, const fd::device_profile&
 }
 
 bool run(const settings& given) {
+    if (given.flush_subnormals)
+        flush_subnormals();
     const fd::device_profile device = fd::current_profile();
+    oracle::allow_flushing(given.flush_subnormals || !device.keeps_subnormals);
     tally compared;
     int failures = 0;
     for (std::uint64_t seed = given.seed; seed < given.seed + given.count; ++seed) {
@@ -148,6 +156,7 @@ int main(int argc, char** argv) try {
         ->capture_default_str()
         ->check(CLI::PositiveNumber);
     app.add_flag("--shuffles", given.shuffles, "Scan as on NVIDIA, with the shuffles emulated");
+    app.add_flag("--flush-subnormals", given.flush_subnormals, "Have the driver take them for zeros");
     app.add_option("--only", given.only, "Write statements of just this family")
         ->check(CLI::IsMember(fuzz::family_names()));
     app.add_flag("--whole", given.whole,

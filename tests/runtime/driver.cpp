@@ -11,6 +11,7 @@
 #include <cstring>
 #include <fstream>
 #include <mutex>
+#include <numeric>
 #include <sstream>
 
 namespace {
@@ -95,6 +96,39 @@ std::string text_from(auto query, auto... question) {
     return text;
 }
 
+cl_int pretend(cl_uint question, std::size_t room, void* answer, std::size_t* size) {
+    const std::string& bytes = pretended->answers.at(question);
+    if (answer != nullptr)
+        std::memcpy(answer, bytes.data(), std::min(room, bytes.size()));
+    if (size != nullptr)
+        *size = bytes.size();
+    return CL_SUCCESS;
+}
+
+/// Whether the pretence has an answer to `question`, and `wanted` is more.
+bool exceeds(cl_device_info question, std::uint64_t wanted) {
+    if (pretended == nullptr || !pretended->answers.contains(question))
+        return false;
+    std::uint64_t limit = 0;
+    pretended->answers.at(question).copy(reinterpret_cast<char*>(&limit), sizeof limit);
+    return wanted > limit;
+}
+
+cl_int verdict_on_launch(cl_command_queue queue, cl_kernel kernel, std::size_t threads) {
+    cl_device_id device = nullptr;
+    cl_ulong local = 0;
+    cl_uint arguments = 0;
+    clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), &device, nullptr);
+    clGetKernelWorkGroupInfo(kernel, device, CL_KERNEL_LOCAL_MEM_SIZE, sizeof local, &local, nullptr);
+    clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof arguments, &arguments, nullptr);
+    if (threads > pretended->kernel_group_size || exceeds(CL_DEVICE_MAX_WORK_GROUP_SIZE, threads))
+        return CL_INVALID_WORK_GROUP_SIZE;
+    if (exceeds(CL_DEVICE_LOCAL_MEM_SIZE, local) || exceeds(CL_DEVICE_MAX_PARAMETER_SIZE, 8UL * arguments))
+        return CL_OUT_OF_RESOURCES;
+    ++pretended->unflushed_launches;
+    return pretended->good_launches-- == 0 ? CL_MEM_OBJECT_ALLOCATION_FAILURE : CL_SUCCESS;
+}
+
 template <class Function>
 Function* next(const char* name) {
     return reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
@@ -111,15 +145,21 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info question, size_t room
                        size_t* size) {
     if (pretended == nullptr || !pretended->answers.contains(question))
         return REAL(clGetDeviceInfo)(device, question, room, answer, size);
-    const std::string& bytes = pretended->answers.at(question);
-    if (answer != nullptr)
-        std::memcpy(answer, bytes.data(), std::min(room, bytes.size()));
-    if (size != nullptr)
-        *size = bytes.size();
-    return CL_SUCCESS;
+    return pretend(question, room, answer, size);
+}
+
+cl_int clGetPlatformInfo(cl_platform_id platform, cl_platform_info question, size_t room, void* answer,
+                         size_t* size) {
+    if (pretended == nullptr || !pretended->answers.contains(question))
+        return REAL(clGetPlatformInfo)(platform, question, room, answer, size);
+    return pretend(question, room, answer, size);
 }
 
 cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t bytes, void* host, cl_int* status) {
+    if (exceeds(CL_DEVICE_MAX_MEM_ALLOC_SIZE, bytes)) {
+        *status = CL_INVALID_BUFFER_SIZE;
+        return nullptr;
+    }
     if (pretended != nullptr && buffers().bytes() + bytes > pretended->memory_bytes) {
         *status = CL_MEM_OBJECT_ALLOCATION_FAILURE;
         return nullptr;
@@ -163,10 +203,11 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
                               const size_t* all, const size_t* group, cl_uint count, const cl_event* waits,
                               cl_event* done) {
     static auto* const real = REAL(clEnqueueNDRangeKernel);
-    if (pretended != nullptr && group[0] > pretended->kernel_group_size)
-        return CL_INVALID_WORK_GROUP_SIZE;
-    if (pretended != nullptr && pretended->good_launches-- == 0)
-        return CL_MEM_OBJECT_ALLOCATION_FAILURE;
+    if (pretended != nullptr)
+        if (const cl_int status =
+                verdict_on_launch(queue, kernel, std::reduce(group, group + axes, 1UL, std::multiplies()));
+            status != CL_SUCCESS)
+            return status;
     return alone([&] { return real(queue, kernel, axes, offset, all, group, count, waits, done); });
 }
 
@@ -175,6 +216,13 @@ cl_int clEnqueueWriteBuffer(cl_command_queue queue, cl_mem to, cl_bool blocks, s
     return alone([&] {
         return REAL(clEnqueueWriteBuffer)(queue, to, blocks, offset, bytes, data, count, waits, done);
     });
+}
+
+cl_int clFlush(cl_command_queue queue) {
+    static auto* const real = REAL(clFlush);
+    if (pretended != nullptr)
+        pretended->unflushed_launches = 0;
+    return real(queue);
 }
 
 cl_int clFinish(cl_command_queue queue) {

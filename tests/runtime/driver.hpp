@@ -16,7 +16,8 @@
 
 namespace support {
 
-/// What the driver pretends while this lives. Set it up before `fresh_device`, which reads the answers.
+/// What the driver pretends while this lives. Set it up before `fresh_device`, which reads the answers. It
+/// refuses the buffers and launches that exceed the limits among them.
 struct pretence {
     pretence();
     pretence(const pretence&) = delete;
@@ -33,6 +34,7 @@ struct pretence {
     std::size_t memory_bytes = SIZE_MAX;      ///< beyond which clCreateBuffer fails
     std::size_t kernel_group_size = SIZE_MAX; ///< that any kernel reports and takes
     bool refuses_binaries = false;
+    mutable std::atomic<int> unflushed_launches = 0;
     mutable std::atomic<int> failing_builds = 0; ///< the next ones fail, with an empty log
     mutable std::atomic<int> good_launches = -1; ///< after so many, one fails
     /// Called on the thread of each build, with its source. The build fails if this returns false.
