@@ -15,14 +15,14 @@ constexpr std::array infix_names{"*",  "/",  "%",  "+", "-", "<<", ">>",  "<",
                                  ">=", "==", "!=", "&", "|", "&&", "min", "max"};
 static_assert(infix_names.size() == static_cast<std::size_t>(infix::greatest) + 1);
 
-constexpr std::array builtin_names{"thread",          "group",           "loop_end",     "lane",
-                                   "permute",         "reciprocal_root", "from_thread",  "multiply_in_warp",
-                                   "report",          "claim",           "snippet",      "load",
-                                   "load_aligned",    "load_once",       "load_first",   "load_within",
-                                   "load_near",       "gather",          "load_shared",  "prefetch",
-                                   "store",           "store_aligned",   "store_first",  "store_streaming",
-                                   "store_realigned", "store_chosen",    "store_shared", "atomic_add",
-                                   "atomic_min",      "atomic_max",      "take_ticket"};
+constexpr std::array builtin_names{"thread",          "group",           "loop_end",      "lane",
+                                   "permute",         "reciprocal_root", "from_thread",   "multiply_in_warp",
+                                   "report",          "claim",           "snippet",       "load",
+                                   "load_aligned",    "load_once",       "load_lane",     "load_first",
+                                   "load_within",     "load_near",       "gather",        "load_shared",
+                                   "prefetch",        "store",           "store_aligned", "store_first",
+                                   "store_streaming", "store_realigned", "store_chosen",  "store_shared",
+                                   "atomic_add",      "atomic_min",      "atomic_max",    "take_ticket"};
 static_assert(builtin_names.size() == static_cast<std::size_t>(builtin::take_ticket) + 1);
 
 std::string type_of(const val& e) {

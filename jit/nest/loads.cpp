@@ -39,9 +39,11 @@ private:
     }
 
     val lane_by_lane(int first = 0, int count = 0) {
+        // A CPU's gather instruction takes several times as long as the loads that it would stand for.
+        const bool might_be_gathered = !f_.profile.gpu && count >= 4 && size_of(v_.type) >= 4;
         vals parts;
         for (int lane = first; lane < first + (count == 0 ? a_.width : count); ++lane)
-            parts.push_back(element(lane));
+            parts.push_back(might_be_gathered ? vector(builtin::load_lane, element(lane), 1) : element(lane));
         return vector_of(parts);
     }
 

@@ -372,6 +372,7 @@ private:
             return loaded(calling("as_" + stored_name(type_of(e), e->width),
                                   calling(functions_.load_once(), address(x[0]))),
                           e);
+        case builtin::load_lane: return {aligned_vector(x[0], 1, "const volatile "), unary};
         case builtin::load_first:
             return loaded(calling(functions_.load_first(type_of(e), e->width), address(x[0]), text(x[1])), e);
         case builtin::load_within:

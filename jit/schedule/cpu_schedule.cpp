@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 namespace fusel::detail {
 namespace {
@@ -53,6 +54,17 @@ private:
         return !tiles_.empty() && tiles_[0].walked == step::tile::by::strip;
     }
 
+    // Each lane of a sweep along the rows keeps a cache line of each array, and rows whose length is a
+    // multiple of a page put all those in one set.
+    [[nodiscard]] int lanes_of_sweep(variable v) const {
+        constexpr std::int64_t page = 4096;
+        const std::int64_t in_one_set = facts_.streams.size() > 8 ? 2 : 4;
+        std::int64_t lanes = 8;
+        for (const memory_access& a : facts_.streams)
+            lanes = std::min(lanes, in_one_set * page / std::gcd(a.stride(v) * a.bytes, page));
+        return static_cast<int>(lanes);
+    }
+
     void choose_lanes() {
         int width = full_width(k_);
         // A few columns, each long, fill the lanes better by their length whatever the stride.
@@ -64,12 +76,10 @@ private:
             return;
         if (facts_.large)
             width = static_cast<int>(std::bit_floor(std::min<std::uint64_t>(width, k_.extent(v))));
-        // Each lane of a sweep along the rows keeps a cache line of each array, and rows whose length is a
-        // power of two put all those in one set.
         const auto runs = [v](const memory_access& a) { return a.runs_along(v); };
         if (facts_.large && facts_.sequential && !along_ && !k_.scans.empty() &&
             std::ranges::none_of(facts_.streams, runs))
-            width = std::min(width, 4);
+            width = std::min(width, lanes_of_sweep(v));
         // A partial unit is slow, which matters if it comes in each of many rows.
         const bool has_many_rows = facts_.work >= static_cast<double>(small_extent * k_.extent(v));
         const bool overlaps = k_.extent(v) >= width && (facts_.large || has_many_rows) &&
