@@ -1,6 +1,8 @@
 // fusel::linalg's types, and how it meets loops and checks. tests/numpy compares its values with NumPy's.
 #include "support.hpp"
 
+#include "linalg/target.hpp"
+
 #include <complex>
 
 using namespace support;
@@ -48,6 +50,24 @@ TEST_CASE("a singular matrix is an error of its line, unless select does not cho
     check(is(fl::select(regular, la::inv(a), 0), {2, 2, 2}, {0, 0.25, 0.5, 0, 0, 0, 0, 0}));
     const fl::array<int> chosen = {0, 2};
     CHECK_ERROR(fl::index_error, fl::to_vector(la::det(fl::take(a, chosen, 0))), "index 2");
+}
+
+TEST_CASE("runs of float are solved in double, unless that would be emulated") {
+    const fl::array<float> rhs = fl::ones<float>(1000);
+    for (const bool has_double : {true, false}) {
+        const fl::detail::algebra::assumed_profile assumed({.gpu = true, .has_double = has_double});
+        CHECK(dump_mentions(la::solve_tridiagonal(-1, 2, -1, rhs), "float64") == has_double);
+    }
+}
+
+TEST_CASE("a CPU loads strided lanes singly, and sweeps fewer rows where they share a set of the cache") {
+    const scoped_profile cpu(fl::detail::tuned_for(fl::detail::current_profile(), false, 2));
+    for (const auto& [length, lanes] : {std::pair(1000, "8 lanes across"), {1024, "2 lanes across"}}) {
+        const fl::array<float> bands = fl::ones<float>({4, 64, length});
+        const auto x = la::solve_tridiagonal(bands(0), bands(1), bands(2), bands(3));
+        CHECK(dump_mentions(x, lanes));
+    }
+    CHECK(dump_mentions(fl::sum(fl::eval(fl::ones<float>({1000, 12})), 1), "const volatile float"));
 }
 
 TEST_CASE("Newton's method solves a small system in each step of one kernel") {

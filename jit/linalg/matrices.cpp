@@ -57,4 +57,16 @@ term over_pivot(const term& a, const term& pivot) {
                       real(pivot) * x + imag(pivot) * y);
 }
 
+common_divisor::common_divisor(const term& pivot) {
+    const dtype type = real_type(pivot.type());
+    const term one = literal_of(1, type);
+    const term least_normal = literal_of(type == dtype::f32 ? 0x1p-126 : 0x1p-1022, type);
+    boost_ = select(pivot_size(pivot) < least_normal, literal_of(0x1p64, type), one);
+    reciprocal_ = over_pivot(one, pivot * boost_);
+}
+
+void common_divisor::require(const term& holds) {
+    reciprocal_ = select(holds, reciprocal_, not_a_number(reciprocal_.type()));
+}
+
 } // namespace fusel::detail::algebra

@@ -25,4 +25,18 @@ term pivot_size(const term& a);
 /// provides for infinities.
 term over_pivot(const term& a, const term& pivot);
 
+/// Divides several numbers for the price of one division.
+class common_divisor {
+public:
+    explicit common_divisor(const term& pivot);
+    /// Every quotient is NaN unless this `holds`.
+    void require(const term& holds);
+
+    friend term operator/(const term& a, const common_divisor& by) { return a * by.boost_ * by.reciprocal_; }
+
+private:
+    term boost_; ///< a power of two for a subnormal pivot, whose reciprocal would overflow
+    term reciprocal_;
+};
+
 } // namespace fusel::detail::algebra

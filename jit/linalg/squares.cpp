@@ -58,7 +58,42 @@ struct elimination {
                 rows[i] = rows[i] - over_pivot(column(rows[i], k), pivot) * rows[k];
         }
     }
+
+    /// What the exchanges did to the determinant.
+    [[nodiscard]] term sign() const {
+        const dtype type = real_type(pivots[0].type());
+        return select(odd, literal_of(-1, type), literal_of(1, type));
+    }
 };
+
+/// `sign` times the factors, which overflows or underflows only if the result does. A product that would come
+/// near an end of the range leaps back instead, by a power of two on each side, and so rounds as it would
+/// have.
+term product_in_range(const term& sign, std::span<const term> factors) {
+    const dtype type = real_type(sign.type());
+    const auto power = [&](double of_leap) {
+        return literal_of(std::exp2(of_leap * (type == dtype::f32 ? 75 : 540)), type);
+    };
+    const auto whole = [](int n) { return literal_of(n, dtype::i32); };
+    const auto either = [](const term& up, const term& down, const auto& value_of) {
+        return select(up, value_of(1), select(down, value_of(-1), value_of(0)));
+    };
+    constexpr double reach = 4.0 / 3;
+    term product = sign;
+    term leaps = whole(0); // upwards
+    for (const term& factor : factors) {
+        const term size = pivot_size(product) * pivot_size(factor);
+        const term is_tiny = size < power(-reach);
+        const term is_huge = power(reach) < size;
+        const term leap = either(is_tiny, is_huge, power);
+        product = (product * leap) * (factor * leap);
+        leaps = leaps + either(is_tiny, is_huge, whole);
+    }
+    // Undoing two of them already ends beyond the range.
+    const term back = either(leaps < whole(0), whole(0) < leaps, power);
+    const term further = select(whole(1) < apply(op::abs, leaps), back, power(0));
+    return product * back * back * further * further;
+}
 
 /// Both have one type, and their batches broadcast to `batch`.
 term solve_small(const term& a, const term& b, const dims& batch, condition which) {
@@ -137,9 +172,7 @@ term det(const term& a) {
     if (!is_small(matrices))
         return determinants_on_host(matrices, "det").values;
     const elimination upper(whole_operand(matrices));
-    term product = select(upper.odd, apply(op::negative, upper.pivots[0]), upper.pivots[0]);
-    for (const term& pivot : std::span(upper.pivots).subspan(1))
-        product = product * pivot;
+    const term product = product_in_range(upper.sign(), upper.pivots);
     return reshape(select(upper.singular, zero_of(product.type()), product), batch_of(a.shape()));
 }
 
@@ -154,7 +187,7 @@ std::vector<term> slogdet(const term& a) {
         return {found.signs, found.logarithms};
     }
     const elimination upper(whole_operand(matrices));
-    term sign = select(upper.odd, literal_of(-1, type), literal_of(1, type));
+    term sign = upper.sign();
     term logarithm = zero_of(type);
     for (const term& pivot : upper.pivots) {
         sign = sign * apply(op::sign, pivot);

@@ -1,4 +1,4 @@
-// Which device an algorithm is chosen for. A wrong guess costs only time.
+// Which device an algorithm is chosen for. Each runs on any other too.
 #pragma once
 
 #include "ir/profile.hpp"

@@ -8,6 +8,7 @@
 #include "linalg/target.hpp"
 
 #include <fusel/detail/traced_loop.hpp>
+#include <fusel/statistics.hpp>
 
 #include <algorithm>
 #include <array>
@@ -135,12 +136,11 @@ private:
         for (auto pivot = pivots.rbegin(); pivot != pivots.rend(); ++pivot) {
             terms formula(pivot->end() - 3, pivot->end());
             const term vanishes = literal_of(tolerance, real_type(type)) >= pivot_size(pivot->front());
-            const term reciprocal =
-                select(checked(!vanishes, condition::regular_for_tridiagonal, elements.back()),
-                       over_pivot(literal_of(1, real_type(type)), pivot->front()), not_a_number(type));
+            common_divisor divisor(pivot->front());
+            divisor.require(checked(!vanishes, condition::regular_for_tridiagonal, elements.back()));
             for (std::size_t i = 0; i < formula.size(); ++i)
                 formula[i] =
-                    (formulas.empty() ? formula[i] : formula[i] - (*pivot)[1] * formulas[i]) * reciprocal;
+                    (formulas.empty() ? formula[i] : formula[i] - (*pivot)[1] * formulas[i]) / divisor;
             formulas = joined(formula, formulas);
         }
         return joined(flat(rows), formulas);
@@ -258,12 +258,12 @@ term solve_in_runs(equation given, double usual_run) {
     // With each row scaled to 1, one tolerance serves all pivots.
     const term largest = apply(op::maximum, pivot_size(given[1]),
                                apply(op::maximum, pivot_size(given[0]), pivot_size(given[2])));
-    const term scale = one / select(largest == real(zero), one, largest);
+    const common_divisor scale(select(largest == real(zero), one, largest));
     equations link(2);
     for (std::int64_t row = 0; row < 2; ++row) {
         const std::array<any_subscript, 2> every_other{slice(), slice(row, {}, 2)};
         for (const term& each : given)
-            link[row].push_back(remap(each * scale, slicing(each.shape(), every_other)));
+            link[row].push_back(remap(each / scale, slicing(each.shape(), every_other)));
         link[row].insert(link[row].begin() + (row == 0 ? 3 : 0), full({systems, links}, zero, type));
     }
     return slice_along(reshape(stack(solve_chain(link, run, 2), 2), {systems, 2 * links}), 1, 0, n);
@@ -303,10 +303,12 @@ term solve_tridiagonal(const term& lower, const term& diagonal, const term& uppe
         const auto moved = [&](const term& t) { return with_axis_moved(t, along, swept); };
         return with_axis_moved(solve_in_order(mapped(given, moved)[0], swept), swept, along);
     }
+    // Only double has the digits to tell a singular system in runs from an everyday one.
+    const dtype computed = profile.has_double ? widest_type(type) : type;
     const auto as_rows = [&](const term& t) {
-        return reshape(with_axis_moved(t, along, back), {systems, n});
+        return reshape(with_axis_moved(cast(t, computed), along, back), {systems, n});
     };
-    const term x = solve_in_runs(mapped(given, as_rows)[0], profile.gpu ? 40 : 128);
+    const term x = cast(solve_in_runs(mapped(given, as_rows)[0], profile.gpu ? 40 : 128), type);
     return with_axis_moved(reshape(x, followed_by(spliced(shape, along, 1, {}), n)), back, along);
 }
 

@@ -119,6 +119,7 @@ TEST_CASE("a complex result is shown as its two parts") {
 TEST_CASE("small matrices stay in registers, whatever they are made of") {
     const std::pair<const char*, const char*> cases[]{
         {"linalg.solve(1 - a / 2, b)", "Plan: 1 launch"},
+        {"linalg.det(1 - a / 2)", "Plan: 1 launch"},
         {"linalg.solve(take(a, i, 0)[:, 2:, 2:], b[:, 2:])", "Plan: 1 launch"},
         {"linalg.solve(a, linalg.solve(a, b))", "Plan: 2 launches"},
     };

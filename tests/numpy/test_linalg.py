@@ -106,6 +106,30 @@ class Small(Algebra):
         self.agree("det", a)
         self.agree("slogdet", a)
 
+    def test_only_the_determinant_itself_overflows(self):
+        for dtype, real in [("f4", "f4"), ("f8", "f8"), ("c8", "f4")]:
+            limits = np.finfo(real)
+            top, bottom = limits.maxexp - 2, limits.minexp - limits.nmant
+            powers = np.random.default_rng(0).integers(bottom, top, (500, 4), endpoint=True)
+            powers[:3] = [top, top, -top, -top], [bottom, -top, top, top], [top, bottom, 0, -top]
+            turn = 1j if dtype == "c8" else -1
+            a = (np.ldexp(1.0, powers)[..., None] * np.eye(4)[[1, 0, 2, 3]] * [1, 1, turn, 1]).astype(dtype)
+            with np.errstate(over="ignore"):
+                expected = np.ldexp(np.dtype(real).type(1), powers.sum(1))
+            got = self.run_on("det", a)
+            np.testing.assert_array_equal(-got.imag if dtype == "c8" else got, expected)
+
+    def test_subnormal_pivots(self):
+        """OpenBLAS fails on these, so NumPy gets them in larger units."""
+        unit = np.finfo("f8").tiny / 8
+        a = regular("f8", 9, 4) * unit
+        sign, logarithm = np.linalg.slogdet(a / unit)
+        got = self.run_on("slogdet", a)
+        self.assert_near(got[0], sign)
+        self.assert_near(got[1], logarithm + 4 * np.log(unit))
+        a, b = regular("f8", 20, 3) * unit, drawn("f8", 20, 3, 1) * unit
+        self.assert_near(self.run_on("solve", a, b), np.linalg.solve(a / unit, b / unit))
+
     def test_cholesky_reads_one_triangle(self):
         self.agree("cholesky", definite("f8", 3, 5) + np.triu(np.full((5, 5), np.nan), 1))
         self.agree("cholesky", np.triu(definite("c16", 3)), upper=True)
@@ -172,6 +196,21 @@ class Tridiagonal(Algebra):
         """A GPU's schedule cuts these into runs, and those into runs again."""
         self.check(drawn("f8", 4, 2, 3301))
         self.check_singular(2, 3301)
+
+    def test_singular_in_float(self):
+        beside, diagonal, rhs = (np.full(1000, each, "f4") for each in (-1, 2, 1))
+        diagonal[0] = diagonal[-1] = 1
+        self.singular("system 0 is singular", "solve_tridiagonal", beside, diagonal, beside, rhs)
+
+    def test_subnormal_pivots(self):
+        """In the shapes of other tests, for their kernels."""
+        for dtype, shape in [("f8", (11, 30)), ("f8", (2, 3301)), ("f4", (1000,))]:
+            unit = np.finfo(dtype).tiny / 16
+            beside, diagonal, rhs = (np.full(shape, each * unit, dtype) for each in (-1, 4, 2))
+            rhs[..., [0, -1]] = 3 * unit
+            self.assert_near(
+                self.run_on("solve_tridiagonal", beside, diagonal, beside, rhs), np.ones(shape, dtype)
+            )
 
     def test_a_change_of_units_is_not_singular(self):
         lower, diagonal, upper = (np.full(1000, each, "f4") for each in (-1, 4, -1))
