@@ -2,7 +2,7 @@ add_library(fusel)
 add_library(fusel::fusel ALIAS fusel)
 
 # Each stage is one translation unit, which builds three times as fast and inlines across its files.
-foreach(stage plan nest schedule runtime program front kernel driver resident opencl loops transform ir io linalg)
+foreach(stage plan nest schedule runtime program front kernel driver resident opencl loops transform ir io linalg gradient)
     file(GLOB sources CONFIGURE_DEPENDS ${stage}/*.cpp)
     target_sources(fusel PRIVATE ${sources})
     set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${stage})

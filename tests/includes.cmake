@@ -19,6 +19,7 @@ set(table
     "runtime    ir front resident driver calls plan program"
     "io         ir front calls runtime"
     "linalg     ir front runtime"
+    "gradient   ir front transform runtime"
     "mpi        ir driver runtime")
 
 set(folders "")

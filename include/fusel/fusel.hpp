@@ -11,6 +11,7 @@
 #include <fusel/fft.hpp>
 #include <fusel/fold.hpp>
 #include <fusel/generators.hpp>
+#include <fusel/gradient.hpp>
 #include <fusel/half.hpp>
 #include <fusel/histogram.hpp>
 #include <fusel/host.hpp>

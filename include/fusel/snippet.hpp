@@ -14,6 +14,9 @@ namespace detail {
 op define_snippet(std::string_view name, std::span<const dtype> results, std::span<const dtype> types,
                   std::span<const std::string_view> parameters, std::string_view body);
 
+/// For the error of a gradient that meets it.
+void note_snippet_call(const std::source_location& where);
+
 template <class R>
 struct snippet_results;
 
@@ -63,10 +66,9 @@ public:
                                      std::array{detail::dtype_of<Parameters>...}, parameters, body)) {}
 
     /// The arguments broadcast, and convert to the parameters' types.
-    template <class... Arguments>
-        requires(sizeof...(Arguments) == arity) && (assignable_to<Arguments, Parameters> && ...)
-    auto operator()(const Arguments&... arguments) const {
-        const std::array<detail::term, arity> terms{detail::term(detail::handle(arguments))...};
+    auto operator()(const detail::value_assignable_to<Parameters>&... arguments) const {
+        detail::note_snippet_call(std::array{arguments.where...}[0]);
+        const std::array<detail::term, arity> terms{arguments.value.expanded()...};
         return detail::snippet_results<R>::of(op_, terms);
     }
 

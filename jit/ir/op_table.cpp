@@ -19,7 +19,7 @@ struct row {
 };
 
 constexpr std::array rows{
-#define FUSEL_FUNCTION(name, arity, rule, ...) row{#name, arity, {__VA_ARGS__}},
+#define FUSEL_FUNCTION(name, arity, rule, slopes, ...) row{#name, arity, {__VA_ARGS__}},
 #define FUSEL_INTERNAL FUSEL_FUNCTION
 #include <fusel/detail/ops.def>
     row{"cast", 1, {}},
@@ -88,7 +88,7 @@ bool is_long(op operation, dtype type) {
     return among({floor_divide, mod, fmod, pow, scalar_power, philox}) ||
            (operation == quotient && !is_floating(type)) ||
            (typing_of(operation) == typing::floating &&
-            !among({rint, sqrt, rsqrt, copysign, deg2rad, rad2deg}));
+            !among({rint, sqrt, rsqrt, copysign, deg2rad, rad2deg, scale, stand_in}));
 }
 
 op define_snippet(std::string_view name, dtype result, std::span<const dtype> types,

@@ -143,7 +143,7 @@ struct numbered_operands {
     [[nodiscard]] const void* address_of(std::int64_t buffer) const { return &addresses[buffer]; }
 
     [[nodiscard]] auto& buffers() const { return made.buffers; }
-    static void add(const access_site& /*site*/) {}
+    void add(const access_site& site) const { made.sites.push_back(site); }
     [[nodiscard]] std::int64_t slot_for(const node& argument) const {
         made.scalars.push_back(argument.as<prim::argument>()->slot);
         return std::ssize(made.scalars) - 1;
@@ -377,6 +377,20 @@ destination signature::layout_at(const access_site& site) const {
     const std::uint64_t* cursor = words.data() + site.word - 1;
     const auto [buffer, offset, strides] = take_layout(site.elements->shape.size(), cursor);
     return {buffer, offset, strides, site.writes ? take<std::int64_t>(cursor) : 0};
+}
+
+void signature::rebind(const access_site& site, std::int64_t buffer, std::int64_t offset,
+                       std::int64_t replaceable) {
+    words[site.word - 1] = buffer;
+    words[site.word] = offset;
+    if (site.writes)
+        words[site.word + site.elements->shape.size() + 1] = replaceable;
+}
+
+void signature::count_buffers(std::int64_t buffers) {
+    trailer counts = trailer_of(*this);
+    counts.buffers = buffers;
+    std::ignore = put(words.data() + words.size() - words_in<trailer>, counts);
 }
 
 void encode(std::span<const output_request> outputs, math_mode math, signature& key, bindings& bound) {

@@ -43,6 +43,9 @@ struct signature {
     /// Brings the hash up to date with the words.
     void seal();
     [[nodiscard]] destination layout_at(const access_site& site) const;
+    /// A load has no `replaceable`.
+    void rebind(const access_site& site, std::int64_t buffer, std::int64_t offset, std::int64_t replaceable);
+    void count_buffers(std::int64_t buffers);
     [[nodiscard]] std::string_view bytes() const {
         return {reinterpret_cast<const char*>(words.data()), words.size() * sizeof(std::uint64_t)};
     }
@@ -92,6 +95,8 @@ struct renumbered {
     /// For each of the signature's, the number that it had in the statement.
     std::vector<std::int64_t> buffers;
     std::vector<std::int64_t> scalars;
+    /// They point into the statement.
+    std::vector<access_site> sites;
 };
 
 /// Of the outputs of `s`, which need not list its nodes.

@@ -103,6 +103,10 @@ $CALLED ulong soft_multiply(ulong a, ulong b) {
     return soft_packed(a ^ b, mul_hi(x, y) | (ulong)(x * y != 0), soft_exponent(a) + soft_exponent(b) + 64);
 }
 
+ulong soft_scale(ulong a, ulong b) { return soft_is_zero(a) | soft_is_zero(b) ? 0 : soft_multiply(a, b); }
+
+ulong soft_stand_in(ulong a, ulong b) { return a; }
+
 ulong soft_square(ulong a) { return soft_multiply(a, a); }
 
 ulong soft_deg2rad(ulong a) { return soft_multiply(a, 0x3f91df46a2529d39UL); }

@@ -3,6 +3,7 @@
 #include "front/syntax.hpp"
 #include "ir/parts.hpp"
 #include "runtime/devices.hpp"
+#include "runtime/interceptor.hpp"
 #include "runtime/layout.hpp"
 #include "runtime/statement.hpp"
 
@@ -113,6 +114,12 @@ void download(const term& value, void* data, std::size_t count, const char* call
                           count == 1 ? "" : "s");
     if (count == 0)
         return sync();
+    if (interceptor* const taker = interceptor::current()) {
+        const term released = taker->released(value, caller);
+        const interceptor::pause outside;
+        download(released, data, count, caller);
+        return taker->note_read(value.type(), data);
+    }
     if (const split_storage* split = split_read_by(value))
         return download(split->gathered(value), data, count, caller);
     const term array = strong(value);
@@ -129,6 +136,11 @@ void download(const term& value, const dims& strides, void* data, std::size_t co
     host_elements out(value.type(), value.shape(), strides, data, count, true, "to_host");
     if (out.span.count == 0)
         return sync();
+    if (interceptor* const taker = interceptor::current()) {
+        const term released = taker->released(value, "to_host");
+        const interceptor::pause outside;
+        return download(released, strides, data, count, where);
+    }
     if (const split_storage* split = split_read_by(value))
         return download(split->gathered(value), strides, data, count, where);
     if (compute_into(out, value))

@@ -3,6 +3,7 @@
 #include "ir/scalars.hpp"
 #include "ir/shapes.hpp"
 #include "runtime/devices.hpp"
+#include "runtime/interceptor.hpp"
 #include "runtime/layout.hpp"
 #include "runtime/statement.hpp"
 
@@ -77,6 +78,8 @@ region wrap(const opencl::window& elements, dtype type, bool writable, const dev
 }
 
 opencl::window window_of(const region& elements) {
+    if (interceptor::current() != nullptr)
+        fail<error>("window_of: the arrays of a function that is being differentiated have no buffers");
     if (elements.memory == nullptr)
         return {nullptr, elements.shape, elements.strides};
     if (elements.memory->split != nullptr)

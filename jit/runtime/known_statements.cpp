@@ -11,7 +11,8 @@ namespace fusel::detail {
 namespace {
 
 bool is_ordinary(const storage* memory) {
-    return memory != nullptr && memory->borrowed == nullptr && memory->split == nullptr && !memory->is_lost;
+    return memory != nullptr && memory->borrowed == nullptr && memory->split == nullptr && !memory->is_lost &&
+           !memory->is_withheld_from_this_thread();
 }
 
 bool needs_no_graph(const formula_call& call, const region& target) {

@@ -20,6 +20,13 @@ line_scope::~line_scope() {
     forcing_line = outer_;
 }
 
+replayed_line::replayed_line(const std::source_location& where)
+    : outer_(std::exchange(forcing_line, where)) {}
+
+replayed_line::~replayed_line() {
+    forcing_line = outer_;
+}
+
 const std::source_location& current_line() {
     return forcing_line;
 }

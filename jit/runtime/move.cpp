@@ -1,6 +1,7 @@
 // Moving one array into another. Without views nothing can tell the target's old storage from its new one;
 // with views, the elements go to the storage that they look at.
 #include "runtime/engine.hpp"
+#include "runtime/interceptor.hpp"
 
 namespace fusel::detail {
 namespace {
@@ -22,7 +23,8 @@ bool moved_under_views(region& target, const region& source) {
     if (kept.owner != source.memory->owner)
         for (const storage* each : {&kept, source.memory.get()})
             each->owner->pending().flush_all();
-    const bool can_exchange = !kept.exposed && is_unshared(source) && kept.recorders == 0;
+    const bool is_intercepted = interceptor::current() != nullptr;
+    const bool can_exchange = !kept.exposed && is_unshared(source) && kept.recorders == 0 && !is_intercepted;
     // A copy of a split array would be collective, and other ranks may have no views.
     if (is_split != (kept.split != nullptr) || (is_split && !can_exchange))
         return false;
@@ -30,7 +32,7 @@ bool moved_under_views(region& target, const region& source) {
         kept.exchange_elements(*source.memory);
     else if (kept.owner == source.memory->owner)
         assign(target, source, false);
-    else if (!kept.exposed)
+    else if (!kept.exposed && !is_intercepted)
         kept.exchange_elements(*settled_copy(source).memory);
     else
         return false;

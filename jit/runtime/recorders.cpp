@@ -18,10 +18,6 @@ struct thread_cache {
 
 constinit thread_local thread_cache last_used{};
 
-bool is_known_to_caller(const storage* memory) {
-    return memory->borrowed != nullptr || memory->exposed.load(std::memory_order_relaxed);
-}
-
 bool is_pending(const storage* memory) {
     return memory->pending_writer.load(std::memory_order_acquire) != nullptr;
 }
@@ -57,7 +53,7 @@ std::vector<std::shared_ptr<recorder>> recorder_set::all() {
 bool recorder_set::record(signature& key, const bindings& bound, std::span<storage* const> written) {
     const std::span read(bound.buffers.data(), bound.buffers.size());
     if (may_defer_.load(std::memory_order_relaxed) && deferring() && !last_used.has_ended &&
-        std::ranges::none_of(bound.buffers, is_known_to_caller)) {
+        std::ranges::none_of(bound.buffers, &storage::is_known_to_caller)) {
         recorder::outcome result = own(true)->record(key, bound, written);
         if (result == recorder::outcome::waits_for_other_threads) {
             flush_others_for(read, written);
@@ -73,7 +69,7 @@ bool recorder_set::record(signature& key, const bindings& bound, std::span<stora
 
 void recorder_set::note_built(signature& key, const bindings& bound) {
     if (recorder* mine = own(false);
-        mine != nullptr && std::ranges::none_of(bound.buffers, is_known_to_caller))
+        mine != nullptr && std::ranges::none_of(bound.buffers, &storage::is_known_to_caller))
         mine->note_built(key, bound);
 }
 

@@ -7,6 +7,7 @@
 #include "ir/footprint.hpp"
 #include "ir/parts.hpp"
 #include "runtime/devices.hpp"
+#include "runtime/interceptor.hpp"
 #include "runtime/known_statements.hpp"
 #include "runtime/lines.hpp"
 
@@ -47,6 +48,10 @@ std::int64_t replaceable_elements(const region& r) {
     return r.memory->exposed.load(std::memory_order_relaxed) || is_on_host(r)
                ? 0
                : r.memory->bytes / size_of(r.type);
+}
+
+bool is_out_of_reach(const storage* memory) {
+    return memory->is_lost || memory->is_withheld_from_this_thread();
 }
 
 term load_of_region(const region& source) {
@@ -134,6 +139,12 @@ public:
     }
 
     void run() {
+        interceptor* const taker = interceptor::current();
+        if (taker != nullptr && split() != nullptr)
+            fail<error>("a function that is being differentiated cannot use a split array{}",
+                        in_statement_at());
+        if (taker != nullptr && std::ranges::any_of(written_, &storage::is_known_to_caller))
+            return run_beside(*taker);
         if (const split_storage* over_ranks = split())
             return run_split(*over_ranks);
         if (reads_a_target_as_another_type())
@@ -143,11 +154,10 @@ public:
             for (const std::optional<region>& fresh : reshaped_)
                 if (fresh && fresh->memory != nullptr)
                     fresh->memory->owner = on;
-            refuse_lost_operands();
-            on->submit(key(), bound(), {written_.data(), written_.size()},
-                       {on_host_.data(), on_host_.size()});
-            for (storage* memory : written_)
-                memory->is_lost = false;
+            if (taker != nullptr)
+                taker->take(key(), bound());
+            else
+                run_on(*on);
         }
         update_targets();
         for (const region* target : on_host_) // the caller has the results now, and may never read another
@@ -172,7 +182,36 @@ private:
         return reshaped_[i] ? *reshaped_[i] : *statement_[i].target;
     }
 
+    void run_on(engine& on) {
+        refuse_lost_operands();
+        on.submit(key(), bound(), {written_.data(), written_.size()}, {on_host_.data(), on_host_.size()});
+        for (storage* memory : written_)
+            memory->is_lost = false;
+    }
+
+    /// The caller's own memory is written at once, so that is a read by the host.
+    void run_beside(interceptor& taker) {
+        std::vector<assignment> at_once;
+        std::vector<assignment> taken;
+        for (std::size_t i = 0; i < statement_.size(); ++i) {
+            const auto& [target, value, takes_shape] = statement_[i];
+            if (const storage* memory = written_region(i).memory.get();
+                memory != nullptr && memory->is_known_to_caller())
+                at_once.push_back(
+                    {target, taker.released(value, "a write to borrowed or exposed memory"), false});
+            else
+                taken.push_back({target, evaluate(value), takes_shape});
+        }
+        {
+            const interceptor::pause outside;
+            assign(at_once);
+        }
+        assign(taken);
+    }
+
     void encode_call(const formula_call& call) {
+        if (interceptor::current() != nullptr) // its graph may be another
+            return encode_graphs();
         const region& target = written_region(0);
         if (encoded_statement* known = recall_statement(call, target)) {
             encoded_ = known;
@@ -232,8 +271,11 @@ private:
 
     /// Only a write to all of an array brings it back.
     void refuse_lost_operands() const {
-        if (std::ranges::none_of(bound().buffers, &storage::is_lost))
+        if (std::ranges::none_of(bound().buffers, is_out_of_reach))
             return;
+        for (const storage* memory : written_)
+            if (memory->is_withheld_from_this_thread())
+                refuse_lost(*memory);
         for (const node* load : bound().loads)
             if (load->memory != nullptr)
                 refuse_lost(*load->memory);
@@ -291,6 +333,10 @@ void refuse_stale(const node& load) {
 }
 
 void refuse_lost(const storage& memory) {
+    if (memory.is_withheld_from_this_thread())
+        fail<error>("an array is used by one thread while a function that another is differentiating has "
+                    "written it{}; do all of that function's work in its own thread",
+                    in_statement_at());
     if (memory.is_lost)
         fail<device_error>(
             "an array has lost its elements, since the device failed to run a recorded statement that "
@@ -316,6 +362,18 @@ void assign(std::span<assignment> statement, const std::source_location& where) 
 void assign(region& target, term value, bool takes_shape, const std::source_location& where) {
     assignment only{&target, std::move(value), takes_shape};
     assign({&only, 1}, where);
+}
+
+void submit(signature& key, const bindings& bound) {
+    if (interceptor* const taker = interceptor::current())
+        return taker->take(key, bound);
+    small_vector<storage*> written;
+    for (const access_site& site : bound.sites)
+        if (storage* memory = bound.buffers[key.layout_at(site).buffer]; site.writes)
+            written.push_back(memory);
+        else
+            refuse_lost(*memory);
+    written[0]->owner->submit(key, bound, {written.data(), written.size()}, {});
 }
 
 region evaluate(const term& value, const std::source_location& where) {

@@ -18,6 +18,9 @@ signature signature_of(std::span<assignment> statement);
 /// Does to the targets what `assign` does, but gives the statement to `take` and not to a device.
 void rehearse(std::span<assignment> statement, const std::function<void(signature&, const bindings&)>& take);
 
+/// Runs a statement that has been encoded already, over arrays that have their owners and are Fusel's own.
+void submit(signature& key, const bindings& bound);
+
 /// A row-major array with no memory and no device, which can be planned with but not run.
 region unallocated(dtype type, const dims& shape);
 
@@ -29,7 +32,8 @@ const split_storage* split_read_by(const term& value);
 
 /// Throws stale_error if the array that `load` reads was written after that was built.
 void refuse_stale(const node& load);
-/// Throws device_error if a recorded statement that writes it could not be run.
+/// Throws device_error if a recorded statement that writes it could not be run, or error if another thread's
+/// gradient has yet to run one.
 void refuse_lost(const storage& memory);
 
 } // namespace fusel::detail

@@ -15,6 +15,7 @@
 #include <memory>
 #include <mutex>
 #include <set>
+#include <thread>
 
 namespace fusel::detail {
 
@@ -33,6 +34,14 @@ public:
 
     void allocate(std::shared_ptr<engine> on);
     [[nodiscard]] bool has_memory() const { return memory.get().handle() != nullptr; }
+    /// The caller can reach its memory without Fusel.
+    [[nodiscard]] bool is_known_to_caller() const {
+        return borrowed != nullptr || exposed.load(std::memory_order_relaxed);
+    }
+    [[nodiscard]] bool is_withheld_from_this_thread() const {
+        const std::thread::id holder = withheld_by.load(std::memory_order_relaxed);
+        return holder != std::thread::id() && holder != std::this_thread::get_id();
+    }
     /// Makes the expressions over this memory stale.
     void count_write();
     /// Both have the same size, and neither is exposed or in a pending program.
@@ -61,6 +70,8 @@ public:
     std::atomic<std::uint32_t> first_holder_id = 0;
     /// A recorded statement that writes it could not be run.
     bool is_lost = false;
+    /// The thread whose gradient has taken a statement that writes it, and has yet to run that.
+    std::atomic<std::thread::id> withheld_by;
     /// Of the statements that its elements come from.
     check_set checks;
     /// If set, there is no buffer: each statement takes a `host_loan`.

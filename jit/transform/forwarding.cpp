@@ -2,6 +2,7 @@
 
 #include "front/syntax.hpp"
 #include "ir/window.hpp"
+#include "transform/overlay.hpp"
 
 #include <algorithm>
 #include <map>
@@ -23,47 +24,12 @@ struct forwarded_write {
     [[nodiscard]] bool is_whole() const { return replaceable == element_count(place.shape); }
 };
 
-/// `w` with the axes of `array`, and where its first element lies there.
-std::pair<term, dims> as_box(const forwarded_write& w, const window& array) {
-    const std::optional<axis_map> map = map_within(w.place, array);
-    axis_map back{array.shape, {}};
-    dims corner = array.shape;
-    for (std::int64_t axis = 0; axis < std::ssize(array.shape); ++axis) {
-        const auto [along, start, step] = map ? map->sources[axis] : axis_source{};
-        if (!map || std::abs(step) > 1 || (step != 0 && back.sources[along].step != 0))
-            throw cannot_forward{"a write that is not a box of its array meets another part of that array"};
-        back.shape[axis] = step == 0 ? 1 : w.place.shape[along];
-        corner[axis] = step < 0 ? start - (back.shape[axis] - 1) : start;
-        if (step != 0)
-            back.sources[along] = {axis, start - corner[axis], step};
-    }
-    return {w.place == array ? w.value : remap(w.value, back), corner};
-}
-
 /// The array after `w`.
-term overlaid(const term& before, const forwarded_write& w, const window& array) {
-    auto [value, corner] = as_box(w, array);
-    const dims box = value.shape();
-    const auto along = [&](std::size_t axis, std::int64_t first, std::int64_t count, border_mode mode) {
-        const term line =
-            make_node(prim::border{first, count, mode},
-                      mode == border_mode::inside ? dtype::b8 : index_type(count), array.shape[axis]);
-        return reshape(line, with_extent(ones_of_rank(box.size()), axis, array.shape[axis]));
-    };
-    for (std::size_t axis = 0; axis < box.size(); ++axis)
-        if (box[axis] != array.shape[axis])
-            value = gather(value, along(axis, corner[axis], box[axis], border_mode::any), axis, false);
-    for (std::size_t axis = 0; axis < box.size(); ++axis) {
-        const std::int64_t rest = array.shape[axis] - box[axis];
-        if (rest == 0)
-            continue;
-        // A kernel's interior is where its tests hold, so a thin edge is tested for by what it leaves.
-        const bool is_edge = rest > box[axis] && (corner[axis] == 0 || corner[axis] == rest);
-        value = is_edge ? select(along(axis, corner[axis] == 0 ? box[axis] : 0, rest, border_mode::inside),
-                                 before, value)
-                        : select(along(axis, corner[axis], box[axis], border_mode::inside), value, before);
-    }
-    return value;
+term after_write(const term& before, const forwarded_write& w, const window& array) {
+    const std::optional<axis_map> map = map_within(w.place, array);
+    if (!map || !is_box(*map, array.shape.size()))
+        throw cannot_forward{"a write that is not a box of its array meets another part of that array"};
+    return overlaid(before, array.shape, w.value, *map);
 }
 
 /// A buffer after the statements so far.
@@ -151,7 +117,7 @@ private:
     [[nodiscard]] term laid_together(std::span<const forwarded_write> writes) const {
         term all = load(array(), writes[0].value.type());
         for (const forwarded_write& w : writes)
-            all = overlaid(all, w, array());
+            all = after_write(all, w, array());
         return all;
     }
 

@@ -66,7 +66,7 @@ ARITY = {row[:-2]: int(row[-1]) for row in _library.fusel_operations().decode().
 # The rows of functions.def, as (kinds, usage).
 LISTED = [line.split(" ", 1) for line in _library.fusel_listed().decode().splitlines()]
 # Those behind the random arrays and `pow`, which take only the operands that they are given there.
-HIDDEN_ROWS = {"philox", "multiply_high", "box_muller", "scalar_power", "general_power"}
+HIDDEN_ROWS = {"philox", "multiply_high", "box_muller", "scalar_power", "general_power", "scale", "stand_in"}
 
 
 class Handle:
