@@ -18,6 +18,7 @@ run(git -C fusel init --quiet --initial-branch=main)
 run(git -C fusel add .)
 run(git -C fusel -c user.name=test -c user.email=<> commit --quiet --message=Snapshot)
 
+set(ENV{CMAKE_CXX_COMPILER_LAUNCHER} "sh;${CMAKE_CURRENT_LIST_DIR}/reuse_objects.sh;${BUILD}/jit/CMakeFiles/fusel.dir")
 build_and_run(build -DFUSEL_URL=file://${WORK}/fusel -DBUILD_SHARED_LIBS=ON
               -DFUSEL_WITH_LIBZIP=OFF -DFUSEL_WITH_VKFFT=OFF -DFUSEL_WITH_CLBLAST=OFF)
 run(${CMAKE_COMMAND} --install build --prefix ${WORK}/unasked)

@@ -16,6 +16,7 @@ endif()
 
 add_library(numpy_bridge MODULE bridge.cpp io_bridge.cpp)
 target_link_libraries(numpy_bridge PRIVATE fusel::fusel)
+target_compile_options(numpy_bridge PRIVATE -O0) # it only passes calls on
 target_include_directories(numpy_bridge PRIVATE ${PROJECT_SOURCE_DIR}/jit)
 
 function(add_numpy_test name module)

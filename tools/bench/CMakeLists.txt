@@ -33,6 +33,7 @@ set_source_files_properties(drawn.cpp functions.cpp PROPERTIES COMPILE_OPTIONS -
 # `fusel-bench --compile-time` compiles these files itself; building them here keeps them valid.
 add_library(fusel-fifty-statements OBJECT fifty_statements.cpp fifty_formulas.cpp)
 target_link_libraries(fusel-fifty-statements PRIVATE fusel::fusel)
+target_compile_options(fusel-fifty-statements PRIVATE -O0)
 
 if(TARGET fusel::mpi)
     add_executable(fusel-bench-exchange exchange.cpp)
