@@ -1,6 +1,10 @@
 cmake_minimum_required(VERSION 3.25)
 project(fusel VERSION 0.1.0 DESCRIPTION "Lazy array expressions, fused into OpenCL kernels" LANGUAGES CXX)
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+    message(FATAL_ERROR "Fusel needs Clang 16 or later, but ${CMAKE_CXX_COMPILER} is ${CMAKE_CXX_COMPILER_VERSION}")
+endif()
+
 option(FUSEL_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(FUSEL_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(FUSEL_BUILD_TOOLS "Build fusel-dump and the benchmark" ${PROJECT_IS_TOP_LEVEL})

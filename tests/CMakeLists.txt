@@ -26,12 +26,21 @@ target_link_libraries(fusel-tests PRIVATE unit-objects fusel::fusel)
 
 # Tests keep the driver's compiled kernels in the build folder, away from the user's own. Fusel's cache is off
 # except in its own tests.
-set(caches ${CMAKE_CURRENT_BINARY_DIR}/caches)
-file(CONFIGURE OUTPUT ${caches}.cmake @ONLY CONTENT [[
+set(FUSEL_TEST_CACHES ${CMAKE_CURRENT_BINARY_DIR}/caches CACHE PATH "Where the tests keep compiled kernels")
+set(environment ${CMAKE_CURRENT_BINARY_DIR}/environment.cmake)
+file(CONFIGURE OUTPUT ${environment} @ONLY CONTENT [[
 set(ENV{FUSEL_CACHE_DIR} "off")
-set(ENV{POCL_CACHE_DIR} "@caches@/pocl")
+set(ENV{POCL_CACHE_DIR} "@FUSEL_TEST_CACHES@/pocl")
+set(ENV{COMPILER_PATH} "@CMAKE_CURRENT_BINARY_DIR@/linker")
 ]])
-set_property(DIRECTORY ${PROJECT_SOURCE_DIR} APPEND PROPERTY TEST_INCLUDE_FILES ${caches}.cmake)
+set_property(DIRECTORY ${PROJECT_SOURCE_DIR} APPEND PROPERTY TEST_INCLUDE_FILES ${environment})
+
+# PoCL links each kernel with the `ld` of COMPILER_PATH, if there is one. The usual one takes a sixth of a test's time.
+find_program(FUSEL_TEST_KERNEL_LINKER NAMES ld.gold ld.lld)
+file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/linker)
+if(FUSEL_TEST_KERNEL_LINKER)
+    file(CREATE_LINK ${FUSEL_TEST_KERNEL_LINKER} ${CMAKE_CURRENT_BINARY_DIR}/linker/ld SYMBOLIC)
+endif()
 
 # add_unit_test(name COMMAND command... [ENV variable=value...] [FAIL_ON regex...])
 function(add_unit_test name)

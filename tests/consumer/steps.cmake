@@ -1,6 +1,7 @@
 # What the scripts of this folder share. Each starts with an empty WORK.
 file(REMOVE_RECURSE ${WORK})
 file(MAKE_DIRECTORY ${WORK})
+unset(ENV{COMPILER_PATH}) # a user has the usual linker
 
 # Runs a command in WORK and sets `output`. A failure ends the test.
 function(run)

@@ -12,6 +12,9 @@ function(add_sanitized_library name)
     target_include_directories(${name} SYSTEM PRIVATE ${OPENCL_CLHPP_INCLUDE_DIR})
     target_link_libraries(${name} PUBLIC test-settings fmt::fmt Threads::Threads $<TARGET_NAME_IF_EXISTS:clblast>)
     target_link_libraries(${name} PUBLIC $<TARGET_NAME_IF_EXISTS:fusel::libzip>)
+    target_precompile_headers(${name} PRIVATE <algorithm> <complex> <filesystem> <functional> <future> <map> <set>
+                              <unordered_map> <unordered_set> <variant> <vector> <boost/container/small_vector.hpp>
+                              <boost/container_hash/hash.hpp> <boost/hana/tuple.hpp> <fmt/format.h>)
     target_compile_options(${name} PUBLIC -g1 ${ARGN})
     target_link_options(${name} PUBLIC ${ARGN})
     set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP EXPORT_COMPILE_COMMANDS OFF)
@@ -24,10 +27,17 @@ target_link_libraries(address-tests PRIVATE unit-objects fusel-address)
 add_executable(address-random)
 target_link_libraries(address-random PRIVATE random-objects fusel-address)
 
+# Other drivers leak as soon as they are asked for their devices, in libraries that are gone before the report.
+set(on_pocl FUSEL_DEVICE=cpu)
+if(EXISTS /etc/OpenCL/vendors/pocl.icd)
+    file(COPY /etc/OpenCL/vendors/pocl.icd DESTINATION vendors)
+    list(APPEND on_pocl OCL_ICD_VENDORS=${CMAKE_CURRENT_BINARY_DIR}/vendors/)
+endif()
+
 # The sanitizer guesses the bounds of a loaded driver's thread-local storage, and at some addresses its leak
 # check then crashes. Without the guess, it still scans that storage as memory of the dynamic linker.
 set(leaks LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.txt:print_suppressions=0
-          ASAN_OPTIONS=intercept_tls_get_addr=0 FUSEL_DEVICE=cpu)
+          ASAN_OPTIONS=intercept_tls_get_addr=0 ${on_pocl})
 # Each runs after its plain twin, whose kernels PoCL then has in its cache.
 foreach(topic bounds.cpu indexing.gpu statements.cpu errors formulas devices host opencl resources)
     string(REPLACE . ";" parts ${topic})
@@ -47,4 +57,9 @@ add_executable(thread-tests ../support.cpp ../runtime/driver.cpp ../runtime/buil
 target_link_libraries(thread-tests PRIVATE fusel-thread)
 set_target_properties(thread-tests PROPERTIES UNITY_BUILD ON EXPORT_COMPILE_COMMANDS OFF)
 # ThreadSanitizer of g++ 12 and 13 cannot start under the address randomisation of recent kernels.
-add_unit_test(thread COMMAND setarch --addr-no-randomize $<TARGET_FILE:thread-tests> ENV FUSEL_DEVICE=cpu)
+add_unit_test(thread COMMAND setarch --addr-no-randomize $<TARGET_FILE:thread-tests> ENV ${on_pocl})
+
+# What `tools/run sanitize` builds and runs.
+add_custom_target(sanitized-tests DEPENDS address-tests address-random thread-tests)
+get_directory_property(tests TESTS)
+set_tests_properties(${tests} PROPERTIES LABELS sanitized)
