@@ -209,6 +209,7 @@ OUTLINED void sort_share(long item, global const element* input, long offset, gl
 }
 
 // sort rows that each fit a block
+__attribute__((reqd_work_group_size(1, 1, 1)))
 kernel void sort_rows(global const element* input, long offset, global outcome* result, int length, long rows,
                       long share) {
     sort_share(get_global_id(0), input, offset, result, length, rows, share);
@@ -284,6 +285,7 @@ OUTLINED void count_part(long item, global const element* input, long offset, gl
 }
 
 // count the keys of each bin, in a part of a row
+__attribute__((reqd_work_group_size(1, 1, 1)))
 kernel void count_bins(global const element* input, long offset, global int* all_counts, int length,
                        int parts, int bins) {
     count_part(get_global_id(0), input, offset, all_counts, length, parts, bins);
@@ -319,6 +321,7 @@ OUTLINED void deal_part(long item, global const element* input, long offset, glo
 }
 
 // deal a part of a row into the bins
+__attribute__((reqd_work_group_size(1, 1, 1)))
 kernel void fill_bins(global const element* input, long offset, global const int* all_counts,
                       global int* starts, global key* keys, global int* origins, int length, int parts,
                       int bins) {
@@ -406,6 +409,7 @@ OUTLINED void sort_part(long item, global const int* all_starts, global key* key
 }
 
 // sort the bins that start in a part of a row
+__attribute__((reqd_work_group_size(1, 1, 1)))
 kernel void sort_bins(global const int* all_starts, global key* keys, global int* origins,
                       global key* spare_keys, global int* spare_origins, global outcome* result, int length,
                       int parts, int bins) {

@@ -36,6 +36,18 @@ std::string with_snippet_lines(std::string log, const std::string& source) {
     return log;
 }
 
+/// PoCL 7 puts barriers of its own around a loop that all work-items take alike, and in a group of one may
+/// then run what follows for a second work-item. It leaves alone a body that only the first one enters.
+program_source with_lone_items_guarded(program_source p) {
+    constexpr std::string_view lone = "reqd_work_group_size(1, 1, 1)";
+    for (std::size_t at = p.text.find(lone); at != std::string::npos; at = p.text.find(lone, at + 1)) {
+        const std::size_t body = p.text.find('{', at);
+        if (body != std::string::npos && p.text.find("barrier(", body) >= p.text.find("\n}", body))
+            p.text.insert(body + 1, " if (get_local_id(0) != 0) return;");
+    }
+    return p;
+}
+
 /// PoCL has a cache of its own, and compiles each kernel a second time to hand out its binary.
 std::filesystem::path cache_directory_for(const cl::Device& device) {
     return is_pocl(device) && environment("POCL_KERNEL_CACHE") != "0" ? "" : disk_cache::default_directory();
@@ -77,8 +89,10 @@ program_cache::program_cache(cl::Context context, cl::Device device)
                           cl::Platform(device_.getInfo<CL_DEVICE_PLATFORM>()).getInfo<CL_PLATFORM_VERSION>(),
                           name_of(device_), device_.getInfo<CL_DEVICE_VERSION>(),
                           device_.getInfo<CL_DRIVER_VERSION>())),
-      is_pocl_(is_pocl(device_)), has_double_(has_double(device_)),
-      build_threads_(build_threads_for(device_)), disk_(cache_directory_for(device_)) {}
+      is_pocl_(is_pocl(device_)),
+      repeats_lone_items_(is_pocl_ && !device_.getInfo<CL_DRIVER_VERSION>().starts_with("3.")),
+      has_double_(has_double(device_)), build_threads_(build_threads_for(device_)),
+      disk_(cache_directory_for(device_)) {}
 
 std::shared_ptr<program> program_cache::get(const program_source& p, const std::function<void()>& if_new) {
     return in_memory_.get(p.text, p.text.size(), [&] { // fast math shows in the source
@@ -160,7 +174,7 @@ std::shared_ptr<program> program_cache::load_or_build(const program_source& p) c
             return loaded;
         }
     return traced({"compile", "build", file_name_of(p)}, [&] {
-        const cl::Program built = build(p, options);
+        const cl::Program built = build(repeats_lone_items_ ? with_lone_items_guarded(p) : p, options);
         cl_int status = CL_SUCCESS;
         std::shared_ptr<program> result = kernels_of(built, p, status);
         check(status, "creating a kernel");

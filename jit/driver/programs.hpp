@@ -54,6 +54,7 @@ private:
     cl::Device device_;
     std::string driver_; ///< everything about the device that a binary depends on
     bool is_pocl_;
+    bool repeats_lone_items_;
     bool has_double_;
     std::size_t build_threads_;
     disk_cache disk_;

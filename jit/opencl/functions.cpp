@@ -243,6 +243,10 @@ std::string function_library::apply(op operation, dtype type, int width,
         for (std::string& value : values)
             value = fmt::format("({} & 1)", value);
 
+    // Mesa's emulation loses the sign of a zero that is added to a zero product.
+    if (operation == op::fma && !profile_.has_fma)
+        return fmt::format("(({0}) == 0 || ({1}) == 0 ? ({0}) * ({1}) + ({2}) : fma({0}, {1}, {2}))",
+                           values[0], values[1], values[2]);
     if (operation == op::fma)
         return fmt::format("fma({})", fmt::join(values, ", "));
     const dtype held = word_type(type);

@@ -121,3 +121,29 @@ TEST_CASE("the driver is told to start on a long launch, and not on each short o
     few = fl::iterate(few, 3, [](const auto& x, const auto&) { return x * x; });
     CHECK(driver.unflushed_launches == 0);
 }
+
+TEST_CASE("the last updates of a list run once on PoCL 7") {
+    const scoped_variable schedule("FUSEL_SCHEDULE", "cpu");
+    pretence driver;
+    driver.answer_text(CL_DRIVER_VERSION, "7.1");
+    bool is_guarded = false;
+    driver.on_build = [&](const std::string& source) {
+        is_guarded |= source.find("if (get_local_id(0) != 0) return;") != std::string::npos;
+        return true;
+    };
+    const fl::device_scope scope(fresh_device());
+    fl::array<float> hits = fl::from_host(std::vector<float>(337));
+    hits = fl::scatter_add(hits, counting<int64_t>(337), 1, fl::index_mode::wrap);
+    check(is(hits, 337, std::vector<float>(337, 1)));
+    CHECK(is_guarded == fl::detail::current_profile().pocl);
+}
+
+TEST_CASE("an emulated fma keeps the sign of zero") {
+    pretence driver;
+    driver.answer(CL_DEVICE_SINGLE_FP_CONFIG, cl_device_fp_config{CL_FP_ROUND_TO_NEAREST | CL_FP_INF_NAN});
+    const fl::device_scope scope(fresh_device());
+    const fl::array<float> a = {-24, -24, 1 + 0x1p-23F};
+    const fl::array<float> b = {0, 0, 1 - 0x1p-23F};
+    const auto fused = fl::fma(a, b, fl::array<float>{0, -0.0F, -1});
+    check_together(is(fused, {0, 0, -0x1p-46F}), is(fl::signbit(fused), {false, true, true}));
+}
