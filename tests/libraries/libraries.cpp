@@ -131,9 +131,9 @@ TEST_CASE("a product that CLBlast cannot do runs in Fusel's own kernel") {
     driver.answer(CL_DEVICE_MAX_WORK_GROUP_SIZE, std::size_t{4});
     const fl::device_scope scope(fresh_device());
     const scoped_profile blas(with_blas());
-    const auto a = fl::from_host(std::vector<float>(70 * 70, 2), {70, 70});
+    const auto a = fl::from_host(std::vector<float>(4900, 2), {70, 70});
     check_mentions(fl::dump(fl::matmul(a, a)), {"CLBlast"});
-    check(is(fl::matmul(a, a), {70, 70}, std::vector<float>(70 * 70, 280)));
+    check(is(fl::matmul(a, a), {70, 70}, std::vector<float>(4900, 280)));
 }
 
 TEST_CASE("the CLBlast that a program runs with must show a version of 1.6.3 or later") {

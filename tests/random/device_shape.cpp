@@ -31,10 +31,15 @@ std::string excess_of(const cl::Kernel& kernel, const cl::Device& device, std::s
                                                                   : "";
 }
 
+template <class Function>
+Function* in_loader(const char* name) {
+    return reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
+}
+
 } // namespace
 
 // A definition in the program comes before the one in the loader.
-#define REAL(function) reinterpret_cast<decltype(function)*>(dlsym(RTLD_NEXT, #function))
+#define REAL(function) in_loader<decltype(function)>(#function)
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 

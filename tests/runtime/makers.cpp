@@ -75,7 +75,7 @@ TEST_CASE_FIXTURE(small_gpu, "no kernel of a 9 x 9 convolution has over 128 argu
 
 TEST_CASE_FIXTURE(small_gpu, "without long atomics, a long scatter still runs on many threads") {
     constexpr int count = 40'000;
-    constexpr int slots = 50;
+    static constexpr int slots = 50;
     const fl::device_scope scope(fresh_device());
     const table<int> at = scrambled(count, slots - 1);
     const table<int> halves = scrambled(count, 1 << 30, 2);

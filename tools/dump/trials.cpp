@@ -215,8 +215,9 @@ std::string try_products() {
     const auto product = [&] { return fl::eval(fl::matmul(x, y)); };
     // The host would take long over the whole product, so both sides are applied to a vector.
     const auto times = [n](const std::vector<float>& matrix, const std::vector<double>& v) {
-        return listed(n,
-                      [&](int row) { return std::inner_product(v.begin(), v.end(), &matrix[row * n], 0.0); });
+        return listed(n, [&](int row) {
+            return std::inner_product(v.begin(), v.end(), &matrix[std::int64_t{row} * n], 0.0);
+        });
     };
     const auto probe = listed(n, [](int i) { return i + 1; });
     require_values("matmul, times a vector", times(fl::to_vector(product()), probe),
@@ -231,8 +232,11 @@ std::string try_transforms() {
     constexpr int n = 1000;
     // Each row is a wave of its own frequency.
     const auto waves = fl::from_host(
-        listed<std::complex<float>>(
-            rows * n, [](int i) { return std::polar(1.0, 2 * std::numbers::pi * (i / n) * (i % n) / n); }),
+        listed<std::complex<float>>(rows * n,
+                                    [](int i) {
+                                        const int turns = i / n * (i % n);
+                                        return std::polar(1.0, 2 * std::numbers::pi * turns / n);
+                                    }),
         {rows, n});
     const auto spectra = fl::to_vector(fl::fft(waves));
     require_values(
