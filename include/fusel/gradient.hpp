@@ -39,8 +39,9 @@ namespace detail {
 
 template <class... T>
 std::tuple<array<T>...> arrays_of(std::span<region> regions) {
-    region* next = regions.data();
-    return {access::make<array<T>>(std::move(*next++))...};
+    return [&]<std::size_t... I>(std::index_sequence<I...>) {
+        return std::tuple<array<T>...>(access::make<array<T>>(std::move(regions[I]))...);
+    }(std::index_sequence_for<T...>{});
 }
 
 template <class... X, class F>
