@@ -1,6 +1,7 @@
 #include "gradient/checkpoints.hpp"
 
 #include "runtime/engine.hpp"
+#include "runtime/interceptor.hpp"
 #include "runtime/lines.hpp"
 
 #include <algorithm>
@@ -61,7 +62,10 @@ std::int64_t trifling_bytes(const trace& all) {
     constexpr std::int64_t most = 256 << 20;
     const auto placed =
         std::ranges::find_if(all.variables, [](const variable& v) { return v.owner != nullptr; });
-    return placed == all.variables.end() ? most : std::min(most, placed->owner->profile().memory_bytes / 32);
+    const auto on = [&](const device_profile& device) { return std::min(most, device.memory_bytes / 32); };
+    if (const device_profile* const device = interceptor::rehearsed_for())
+        return on(*device);
+    return placed == all.variables.end() ? most : on(placed->owner->profile());
 }
 
 } // namespace

@@ -1,7 +1,7 @@
 #include "gradient/replay.hpp"
 
 #include "gradient/tracer.hpp"
-#include "runtime/lines.hpp"
+#include "gradient/watcher.hpp"
 
 #include <algorithm>
 
@@ -116,10 +116,9 @@ void run(const trace& all, const passage& stretch, variable_values& values, std:
         for (std::size_t i = 0; back != nullptr && i < operands.size(); ++i)
             if (back->uses[i].needs_before)
                 own[i] = values[operands[i].variable];
-        if (stretch.runs(at)) {
-            const replayed_line line(s.where);
-            run_step(all, s, values, back, own);
-        }
+        if (stretch.runs(at))
+            sweep_watcher::run_as({all, s, sweep_direction::forward, values},
+                                  [&] { run_step(all, s, values, back, own); });
         for (std::size_t i = operands.size(); i < count; ++i)
             if (const auto [is, operand] = back->extras[i - operands.size()];
                 is == adjoint::extra::kind::result)

@@ -1,6 +1,6 @@
 #include "gradient/checkpoints.hpp"
 #include "gradient/sweeps.hpp"
-#include "runtime/lines.hpp"
+#include "gradient/watcher.hpp"
 
 namespace fusel::detail::calculus {
 namespace {
@@ -18,11 +18,12 @@ public:
           residuals_(residuals), cotangents_(cotangents) {}
 
     void run() {
-        const replayed_line line(step_.where);
-        if (const std::optional<attached_rule>& rule = step_.does->rule)
-            follow(*rule);
-        else if (const std::optional<blueprint>& code = back_.backward)
-            follow(*code);
+        sweep_watcher::run_as({all_, step_, sweep_direction::back, cotangents_}, [&] {
+            if (const std::optional<attached_rule>& rule = step_.does->rule)
+                follow(*rule);
+            else if (const std::optional<blueprint>& code = back_.backward)
+                follow(*code);
+        });
     }
 
 private:

@@ -1,6 +1,7 @@
 // Takes a thread's statements in place of the devices, as the tracer of a gradient does.
 #pragma once
 
+#include "ir/profile.hpp"
 #include "ir/signature.hpp"
 
 #include <string_view>
@@ -10,13 +11,19 @@ namespace fusel::detail {
 /// They nest. What one sends on during a `pause` goes to the next one out, and from the last to a device.
 class interceptor {
 public:
-    interceptor() : outer_(std::exchange(innermost, this)) {}
+    explicit interceptor(const device_profile* rehearses_for = rehearsed_for())
+        : outer_(std::exchange(innermost, this)), rehearses_for_(rehearses_for) {}
     interceptor(const interceptor&) = delete;
     interceptor& operator=(const interceptor&) = delete;
     virtual ~interceptor() { innermost = outer_; }
 
     /// Of this thread, if it has any.
     static interceptor* current() { return innermost; }
+    /// If this thread's statements end on paper, the device that they are planned for. Their arrays then get
+    /// no owner, so none is opened.
+    static const device_profile* rehearsed_for() {
+        return innermost != nullptr ? innermost->rehearses_for_ : nullptr;
+    }
 
     /// No output is borrowed or exposed memory.
     virtual void take(const signature& key, const bindings& bound) = 0;
@@ -40,6 +47,7 @@ private:
     static inline constinit thread_local interceptor* innermost = nullptr;
 
     interceptor* outer_;
+    const device_profile* rehearses_for_;
 };
 
 } // namespace fusel::detail

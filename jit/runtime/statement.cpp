@@ -149,7 +149,9 @@ public:
             return run_split(*over_ranks);
         if (reads_a_target_as_another_type())
             return run_through_copies();
-        if (!written_.empty()) {
+        if (!written_.empty() && interceptor::rehearsed_for() != nullptr) {
+            taker->take(key(), bound());
+        } else if (!written_.empty()) {
             const std::shared_ptr<engine>& on = runs_on();
             for (const std::optional<region>& fresh : reshaped_)
                 if (fresh && fresh->memory != nullptr)
