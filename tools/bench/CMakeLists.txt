@@ -5,6 +5,7 @@ add_executable(fusel-bench
     cliffs.cpp
     drawn.cpp
     functions.cpp
+    gradients.cpp
     host_costs.cpp
     main.cpp
     ports.cpp
@@ -25,7 +26,7 @@ target_link_libraries(fusel-bench PRIVATE fusel::fusel CLI11::CLI11 fmt::fmt Ope
 target_compile_definitions(fusel-bench PRIVATE FUSEL_SOURCE_DIR="${PROJECT_SOURCE_DIR}" FUSEL_BOOST_DIR="${Boost_INCLUDE_DIRS}")
 set_target_properties(fusel-bench PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 # The workloads are compiled as a user's file would be, with nothing around them.
-set_source_files_properties(drawn.cpp functions.cpp ports.cpp programs.cpp statements.cpp workloads.cpp
+set_source_files_properties(drawn.cpp functions.cpp gradients.cpp ports.cpp programs.cpp statements.cpp workloads.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Their statements are large, so the host's time does not count.
 set_source_files_properties(drawn.cpp functions.cpp PROPERTIES COMPILE_OPTIONS -O0)
@@ -58,6 +59,7 @@ if(FUSEL_BUILD_TESTS)
                  COMMAND ${check} --suite statements ycbcr_u8 rmsnorm_f16 row_scatter sparse_rows residual)
         add_test(NAME bench.vendor COMMAND ${check} --suite vendor median_f32 solve_3x3 tridiagonal)
         add_test(NAME bench.programs COMMAND ${check} --suite programs)
+        add_test(NAME bench.gradients COMMAND ${check} --suite gradients wave ensemble)
         add_test(NAME bench.functions
                  COMMAND ${check} --suite functions erf_f32 pow_f64 less_f32 left_shift_i64 normal_f32)
     else()

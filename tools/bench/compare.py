@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from cases import SIZES, SUITES
-from peers import COMPILERS, CPU_PEERS, FUNCTION_PEERS, GPU_PEERS, VENDOR_PEERS
+from peers import COMPILERS, CPU_PEERS, FUNCTION_PEERS, GPU_PEERS, GRADIENT_PEERS, VENDOR_PEERS
 from peers.trial import require_sums
 from report import draw_chart, failures, table
 from results import Results
@@ -25,7 +25,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--suite",
         choices=SUITE_ROWS,
-        help="instead of the 19 rows: programs, statements, functions, NPBench, or matmul, sort and FFT",
+        help="instead of the 19 rows; vendor is matmul, sort and FFT",
     )
     parser.add_argument("--size", choices=SIZES, help="the sizes of a suite (default: those for the device)")
     parser.add_argument("--check", action="store_true", help="only compare a suite's results with NumPy's")
@@ -110,6 +110,8 @@ def obtain(arguments: argparse.Namespace, scratch: Path) -> Results:
     available: tuple[str, ...] = GPU_PEERS if results.device["type"] == "gpu" else CPU_PEERS
     if arguments.suite in ("statements", "programs"):
         available = COMPILERS
+    if arguments.suite == "gradients":
+        available = GRADIENT_PEERS
     if arguments.suite == "functions":
         available = tuple(peer for peer in available if peer in FUNCTION_PEERS)
     if misplaced := set(arguments.peer or ()) - set(available):

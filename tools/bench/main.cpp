@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <exception>
+#include <stdexcept>
 #include <string>
 #include <thread>
 #include <vector>
@@ -85,7 +86,8 @@ int run(int argc, char** argv) {
     auto* ports = app.add_subcommand("ports", "Run ports of NPBench on the arguments that compare.py wrote");
     ports->add_option("folders", chosen.folders, "Each is named after its port, and receives the results")
         ->check(CLI::ExistingDirectory);
-    const auto add_suite = [&](const char* name, const char* description, std::vector<std::string> names) {
+    const auto add_suite = [&](const char* name, const char* description) {
+        std::vector<std::string> names = names_of(bench::rows_of(name));
         auto* suite = app.add_subcommand(name, description);
         suite->add_option("names", chosen.statements, "The rows to run (default: all)")
             ->check(CLI::IsMember(names));
@@ -95,12 +97,21 @@ int run(int argc, char** argv) {
             chosen.suite = name;
             if (chosen.statements.empty())
                 chosen.statements = all;
+            if (!chosen.parameters.empty() && chosen.statements.size() != 1)
+                throw CLI::ValidationError("--parameters", "name one row");
         });
+        return suite;
     };
-    add_suite("statements", "Time ordinary statements from several fields",
-              names_of(bench::all_statements()));
-    add_suite("functions", "Time each elementwise function alone", names_of(bench::all_functions()));
-    add_suite("programs", "Time whole programs with plain loops", names_of(bench::all_programs()));
+    add_suite("statements", "Time ordinary statements from several fields");
+    add_suite("functions", "Time each elementwise function alone");
+    for (auto* suite : {add_suite("programs", "Time whole programs with plain loops"),
+                        add_suite("gradients", "Time the gradients of whole programs, and those alone")})
+        suite
+            ->add_option("--parameters", chosen.parameters,
+                         "Other numbers for the size of one row: 1024,10000")
+            ->delimiter(',')
+            ->allow_extra_args(false)
+            ->check(CLI::Range(1, 1 << 27));
     CLI11_PARSE(app, argc, argv)
 
     if (*ports)
@@ -109,6 +120,8 @@ int run(int argc, char** argv) {
         bench::probe_first_result(chosen, probe == "call");
         return 0;
     }
+    if (*first_result && !chosen.parameters.empty())
+        throw std::runtime_error("--first-result takes --size, and not --parameters");
     if (!chosen.suite.empty())
         return (*first_result ? bench::report_first_results : bench::report_statements)(chosen) ? 0 : 1;
     bool passed = true;

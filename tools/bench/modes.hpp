@@ -15,9 +15,10 @@ struct options {
     std::vector<std::string> rows;
     std::vector<std::string> variants;
     std::vector<std::string> folders;
-    std::string suite; ///< "statements", "functions" or "programs"
+    std::string suite; ///< "statements", "functions", "programs" or "gradients"
     std::vector<std::string> statements;
-    std::string size; ///< of the statements; if empty, that for the device
+    std::string size;            ///< of the statements; if empty, that for the device
+    std::vector<int> parameters; ///< of one program, in place of those for the size
     int jobs = 1;
     std::int64_t seed = 1; ///< of the first drawn statement; the next has the next seed
     int count = 100;
@@ -27,6 +28,8 @@ struct options {
     bool check = true;
     bool time = true;
     std::string compiler = "g++";
+
+    [[nodiscard]] bool runs_whole_programs() const { return suite == "programs" || suite == "gradients"; }
 };
 
 inline constexpr column name_column{.key = "name", .width = 13};

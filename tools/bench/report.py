@@ -30,6 +30,15 @@ def against_numpy(results: Results) -> list[str]:
     return [f"Against NumPy alone, over {len(ratios)} rows: {geometric_mean(ratios.values()):.2f}x."]
 
 
+def costs(results: Results) -> list[str]:
+    """Return what the gradients cost in runs of their functions, if the rows are gradients."""
+    known = [line["cost"] for line in results.fusel.values() if "cost" in line]
+    if not known:
+        return []
+    mean = geometric_mean(known)
+    return [f"Cost, a gradient's time over its function's: {mean:.1f} in the mean, {max(known):.1f} at most."]
+
+
 def failures(results: Results) -> list[str]:
     """List what went wrong, each message once."""
     where: dict[tuple[str, str], list[str]] = {}
@@ -44,7 +53,11 @@ def failures(results: Results) -> list[str]:
 
 def table(results: Results) -> str:
     """Return the Markdown table, with its caption and the failures."""
-    programs = results.summed == "programs"
+    programs = results.summed in ("programs", "gradients")
+    # For each further column, its key in Fusel's lines and what that is multiplied by.
+    further = {"first run": ("first_ms", 1.0)} if programs else {}
+    if results.summed == "gradients":
+        further |= {"peak MB": ("peak_mb", 1), "function": ("function_us", 1e-3), "cost": ("cost", 1)}
     unit, per_second = ("µs", 1e6) if results.device["type"] == "gpu" and not programs else ("ms", 1e3)
     sized = all("size" in line for line in results.fusel.values())
     ratios = {"ratio": results.ratios()}
@@ -57,14 +70,14 @@ def table(results: Results) -> str:
         times = [results.fusel_seconds(row), *map(peers.get, results.peers)]
         cells = [row, ours["size"]] if sized else [row]
         cells += [str(ours.get("launches", "-"))] if counted else []
-        cells += [number(ours["first_ms"]) if "first_ms" in ours else "-"] if programs else []
+        cells += [number(ours[key] * scale) if key in ours else "-" for key, scale in further.values()]
         cells += ["-" if seconds is None else number(seconds * per_second) for seconds in times]
         body.append(cells + [f"{column[row]:.2f}x" if row in column else "-" for column in ratios.values()])
     header = [
         "workload",
         *(["size"] if sized else []),
         *(["launches"] if counted else []),
-        *(["first run"] if programs else []),
+        *further,
         "Fusel",
         *results.peers,
         *ratios,
@@ -85,7 +98,7 @@ def table(results: Results) -> str:
         caption.append(f"Sizes are scaled by {results.device['scale']:g}.")
     if not results.same_run:
         caption.append("The peers' times are from an earlier run.")
-    means = [headline(results), *against_numpy(results)]
+    means = [headline(results), *against_numpy(results), *costs(results)]
     blocks = [caption, [line(header), rule, *map(line, body)], means, failures(results)]
     return "\n\n".join("\n".join(block) for block in blocks if block)
 

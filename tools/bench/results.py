@@ -24,7 +24,7 @@ class Results:
     """Everything that a table or a chart is drawn from."""
 
     # These three are lines of `fusel-bench --json`; the last has one for each row.
-    # A suite has no line of sizes, and its own are named under "ports", "statements" or "programs".
+    # A suite has no line of sizes, and its own are named under "ports" or as in `summed`.
     device: dict[str, Any]
     sizes: dict[str, Any]
     fusel: dict[str, dict[str, Any]]
@@ -36,7 +36,7 @@ class Results:
     @property
     def summed(self) -> str | None:
         """The key of `sizes`, if the rows are checked by their sums."""
-        return next((kind for kind in ("statements", "programs") if kind in self.sizes), None)
+        return next((kind for kind in ("statements", "programs", "gradients") if kind in self.sizes), None)
 
     def fusel_seconds(self, row: str) -> float | None:
         """Return Fusel's time, unless it failed."""

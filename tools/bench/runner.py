@@ -20,11 +20,13 @@ from peers.closeness import outputs
 from peers.dialect import NumPyDialect
 from peers.folder import Folder
 from peers.functions import NUMPY_SPELLINGS, plain_functions
+from peers.gradient_data import GRADIENT_DATA
+from peers.gradients import plain_objectives
 from peers.ports import plain_ports
 from peers.program_data import PROGRAM_DATA
 from peers.programs import plain_programs
 from peers.statements import plain_statements
-from peers.trial import check_program, check_result, input_maker
+from peers.trial import check_by_differences, check_program, check_result, input_maker
 from results import PeerResult, Results
 
 # The suites whose results are checked by their sums, each with NumPy's form of every row.
@@ -32,6 +34,7 @@ SUMMED = {
     "statements": plain_statements(NumPyDialect()),
     "functions": plain_functions(NumPyDialect(), NUMPY_SPELLINGS),
     "programs": plain_programs(NumPyDialect()),
+    "gradients": plain_objectives(NumPyDialect()),
 }
 
 
@@ -135,14 +138,14 @@ def run_statements(
             try:
                 if suite == "programs":
                     check_program(line, SUMMED[suite][name](*PROGRAM_DATA[name](*line["inputs"])))
+                elif suite == "gradients":
+                    check_by_differences(line, SUMMED[suite][name], GRADIENT_DATA[name](*line["inputs"]))
                 else:
                     check_result(d, line, SUMMED[suite][name](*input_maker(d, line)()))
             except ValueError as error:
                 line["error"] = str(error)
     device = lines["device"][0]
-    return Results(
-        device, {"programs" if suite == "programs" else "statements": size or device["type"]}, rows
-    )
+    return Results(device, {"statements" if suite == "functions" else suite: size or device["type"]}, rows)
 
 
 class Worker:

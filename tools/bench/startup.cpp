@@ -64,7 +64,7 @@ first_result first_call_of_row(const options& chosen, bool call) {
 
 first_result first_run_of_program(const options& chosen) {
     trial once(size_named(chosen.size), false);
-    std::ranges::find(all_programs(), chosen.statements.at(0), &statement::name)->run(once);
+    std::ranges::find(rows_of(chosen.suite), chosen.statements.at(0), &statement::name)->run(once);
     return {0, once.setup_seconds, once.first_seconds, once.builds};
 }
 
@@ -97,7 +97,7 @@ void report_programs_first_runs(const options& chosen) {
         out.print(cells);
     };
     for (const std::string& name : chosen.statements) {
-        std::vector<std::string> arguments{"--probe", "call", "programs", name};
+        std::vector<std::string> arguments{"--probe", "call", chosen.suite, name};
         if (!chosen.size.empty())
             arguments.insert(arguments.end(), {"--size", chosen.size});
         const temporary_directory cache;
@@ -120,15 +120,15 @@ void probe_first_result(const options& chosen, bool call) {
         fl::sync();
     });
     const first_result result =
-        chosen.suite == "programs" ? first_run_of_program(chosen) : first_call_of_row(chosen, call);
+        chosen.runs_whole_programs() ? first_run_of_program(chosen) : first_call_of_row(chosen, call);
     fmt::print("{} {} {} {}\n", context_seconds, result.inputs_seconds, result.call_seconds, result.builds);
 }
 
 bool report_first_results(const options& chosen) {
     if (chosen.suite.empty())
         return report_rows_first_calls(chosen);
-    if (chosen.suite != "programs")
-        throw std::runtime_error("--first-result is for the table of rows and for programs");
+    if (!chosen.runs_whole_programs())
+        throw std::runtime_error("--first-result is for the table of rows, for programs and for gradients");
     report_programs_first_runs(chosen);
     return true;
 }

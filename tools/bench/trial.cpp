@@ -54,7 +54,8 @@ std::int64_t trial::pick(std::int64_t tiny, std::int64_t cpu, std::int64_t gpu) 
 }
 
 int trial::parameter(int tiny, int cpu, int gpu) {
-    const auto picked = static_cast<int>(pick(tiny, cpu, gpu));
+    const int picked = inputs.size() < parameters_.size() ? parameters_[inputs.size()]
+                                                          : static_cast<int>(pick(tiny, cpu, gpu));
     inputs.push_back(std::to_string(picked));
     first_shape = fmt::format("{}", fmt::join(inputs, ", "));
     return picked;
@@ -91,23 +92,51 @@ void trial::run(const std::function<results()>& call) {
         seconds = seconds_per_call([&] { started(call()); }, fl::sync);
 }
 
-void trial::measure_program(const std::function<fl::expr<double>()>& program) {
+void trial::run_first(const std::function<void()>& program) {
+    if (!parameters_.empty() && parameters_.size() != inputs.size())
+        throw std::runtime_error(fmt::format("--parameters needs {} numbers for this row", inputs.size()));
     fl::sync();
     setup_seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+    fl::reset_peak_bytes();
+    const fl::counter_values before = fl::counters();
+    first_seconds = seconds_of([&] {
+        program();
+        fl::sync();
+    });
+    const fl::counter_values after = fl::counters();
+    launches = after.launches - before.launches;
+    builds = after.compiles + after.disk_hits - before.compiles - before.disk_hits;
+    peak_bytes = after.peak_bytes;
+}
+
+void trial::measure_program(const std::function<fl::expr<double>()>& program) {
     {
-        const fl::counter_values before = fl::counters();
         fl::expr<double> result;
-        first_seconds = seconds_of([&] {
-            result = program();
-            fl::sync();
-        });
-        const fl::counter_values after = fl::counters();
-        launches = after.launches - before.launches;
-        builds = after.compiles + after.disk_hits - before.compiles - before.disk_hits;
+        run_first([&] { result = program(); });
         checksums.emplace_back(fl::item(result));
     }
     if (timed_)
         seconds = seconds_per_call([&] { started(program()); }, fl::sync);
+}
+
+void trial::run_gradient(const std::function<results()>& gradient, const std::function<results()>& function) {
+    {
+        results first;
+        run_first([&] { first = gradient(); });
+        for (const fl::expr<float>& result : first)
+            checksums.emplace_back(result);
+    }
+    if (timed_) {
+        seconds = seconds_per_call([&] { started(gradient()); }, fl::sync);
+        function_seconds = seconds_per_call([&] { started(function()); }, fl::sync);
+    }
+}
+
+std::span<const statement> rows_of(std::string_view suite) {
+    return suite == "programs"    ? all_programs()
+           : suite == "gradients" ? all_gradients()
+           : suite == "functions" ? all_functions()
+                                  : all_statements();
 }
 
 namespace {
@@ -134,29 +163,35 @@ bool report_statements(const options& chosen) {
     const std::string type = device.is_gpu ? "gpu" : "cpu", size = chosen.size.empty() ? type : chosen.size;
     table(chosen.json, "device", {{"name"}, {"driver"}, {"type"}}).print({device.name, device.driver, type});
     // A program's first run is timed, so nothing is built for it beforehand.
-    const bool programs = chosen.suite == "programs";
+    const bool programs = chosen.runs_whole_programs(), gradients = chosen.suite == "gradients";
     if (chosen.time && !programs)
         build_statements(chosen, size);
 
     std::vector<column> columns{{"name", 0, 18}, {"size", 0, 22}, {"launches"}};
     if (chosen.time)
         columns.push_back({"time_us", 1, 10});
+    if (chosen.time && gradients)
+        columns.insert(columns.end(), {{"function_us", 1}, {"cost", 2, 6}});
+    if (gradients)
+        columns.push_back({"peak_mb", 1});
     if (programs)
         columns.insert(columns.end(), {{"first_ms", 1}, {"builds"}, {"checksum", 0, 18}});
     if (chosen.json)
         columns.insert(columns.end(), {{"inputs"}, {"checksums"}, {"tolerance"}});
     const table out(chosen.json, "row", columns);
-    const auto rows = programs                      ? all_programs()
-                      : chosen.suite == "functions" ? all_functions()
-                                                    : all_statements();
+    const auto rows = rows_of(chosen.suite);
     bool passed = true;
     for (const std::string& name : chosen.statements) {
         try {
-            trial t(size_named(size), chosen.time);
+            trial t(size_named(size), chosen.time, chosen.parameters);
             std::ranges::find(rows, name, &statement::name)->run(t);
             std::vector<cell> cells{name, t.first_shape, t.launches};
             if (chosen.time)
                 cells.emplace_back(t.seconds * 1e6);
+            if (chosen.time && gradients)
+                cells.insert(cells.end(), {t.function_seconds * 1e6, t.seconds / t.function_seconds});
+            if (gradients)
+                cells.emplace_back(static_cast<double>(t.peak_bytes) / 1e6);
             if (programs)
                 cells.insert(cells.end(), {t.first_seconds * 1e3, t.builds,
                                            fmt::format("{:.12g}", t.checksums.at(0).weighted_sum)});

@@ -1,5 +1,4 @@
-// What a row of statements.cpp or programs.cpp is written against: its sizes, its inputs, and the measuring
-// of its call.
+// What a row of a suite is written against: its sizes, its inputs, and the measuring of its call.
 #pragma once
 
 #include <fusel/fusel.hpp>
@@ -12,6 +11,7 @@
 #include <string_view>
 #include <tuple>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 namespace bench {
@@ -51,7 +51,9 @@ class trial {
 public:
     using results = std::vector<fusel::expr<float>>;
 
-    trial(size_class size, bool timed) : size_(size), timed_(timed) {}
+    /// If there are `parameters`, they take the place of a program's own.
+    trial(size_class size, bool timed, std::vector<int> parameters = {})
+        : size_(size), timed_(timed), parameters_(std::move(parameters)) {}
 
     [[nodiscard]] std::int64_t pick(std::int64_t tiny, std::int64_t cpu, std::int64_t gpu) const;
 
@@ -84,6 +86,12 @@ public:
     /// `program` runs from its start, and gives its checksum, which is read outside the timing.
     void measure_program(const std::function<fusel::expr<double>()>& program);
 
+    /// Measures the gradient of `f` by all its arguments, and `f` alone.
+    void measure_gradient(const auto& f, const auto&... x) {
+        run_gradient([&] { return listed(fusel::grad(f, x...)); },
+                     [&] { return listed(fusel::eval(f(x...))); });
+    }
+
     std::vector<std::string> inputs; ///< each as JSON
     std::string first_shape;
     /// As a fraction of a checksum's norm.
@@ -97,6 +105,10 @@ public:
     /// Of a program's first run: its time, and how many OpenCL programs it built or loaded from the disk.
     double first_seconds = 0;
     std::int64_t builds = 0;
+    /// The most device memory that it held, with its data.
+    std::int64_t peak_bytes = 0;
+    /// Of the function that a gradient is taken of.
+    double function_seconds = 0;
 
 private:
     template <class... Arrays>
@@ -109,9 +121,12 @@ private:
     std::uint32_t note(std::string_view kind, std::string_view type, const fusel::dims& shape, double low,
                        double high);
     void run(const std::function<results()>& call);
+    void run_first(const std::function<void()>& program);
+    void run_gradient(const std::function<results()>& gradient, const std::function<results()>& function);
 
     size_class size_;
     bool timed_;
+    std::vector<int> parameters_;
     std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
@@ -123,5 +138,8 @@ struct statement {
 [[nodiscard]] std::span<const statement> all_statements();
 [[nodiscard]] std::span<const statement> all_functions();
 [[nodiscard]] std::span<const statement> all_programs();
+[[nodiscard]] std::span<const statement> all_gradients();
+/// `suite` is one of those four.
+[[nodiscard]] std::span<const statement> rows_of(std::string_view suite);
 
 } // namespace bench

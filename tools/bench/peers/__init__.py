@@ -7,6 +7,8 @@ GPU_PEERS = ("JAX", "torch.compile", "PyTorch", "CuPy")
 VENDOR_PEERS = ("NumPy", "PyTorch", "CuPy", "JAX")
 # These run the suites of statements and of programs.
 COMPILERS = ("JAX", "torch.compile")
+# These run the suite of gradients.
+GRADIENT_PEERS = ("JAX",)
 # These run the suite of functions.
 FUNCTION_PEERS = ("NumPy", "torch.compile")
 

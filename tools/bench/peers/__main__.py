@@ -19,7 +19,9 @@ from typing import Any
 from . import CPU_PEERS, GPU_PEERS, READY
 from .check import Reference
 from .closeness import outputs
+from .dialect import NumPyDialect
 from .folder import Folder
+from .gradient_data import GRADIENT_DATA
 from .peer import Form, Peer
 from .program_data import PROGRAM_DATA
 from .rows import Row, Sizes, describe
@@ -171,16 +173,20 @@ def statement_trials(peer: Peer, lines: dict[str, Line]) -> list[Trial]:
     return [trial(name, line) for name, line in lines.items()]
 
 
-def program_trials(peer: Peer, lines: dict[str, Line]) -> list[Trial]:
-    """Set up rows of programs.py, from what Fusel reported of their sizes and results."""
-    forms = peer.programs()
+def program_trials(peer: Peer, lines: dict[str, Line], *, gradients: bool = False) -> list[Trial]:
+    """Set up rows of programs.py or gradients.py, from what Fusel reported of their sizes and results."""
+    counts = {name: len(line["checksums"]) for name, line in lines.items()}
+    forms, data = (peer.gradients(counts), GRADIENT_DATA) if gradients else (peer.programs(), PROGRAM_DATA)
 
     def trial(name: str, line: Line) -> Trial:
         def inputs() -> list[Any]:
-            return peer.arguments(PROGRAM_DATA[name](*line["inputs"]))
+            return peer.arguments(data[name](*line["inputs"]))
 
         def check(result: Any) -> None:
-            check_program(line, peer.to_host(result))
+            if gradients:
+                check_result(NumPyDialect(), line, tuple(map(peer.to_host, result)))
+            else:
+                check_program(line, peer.to_host(result))
 
         return Trial(peer, name, forms[name], inputs, lambda: check)
 
@@ -196,6 +202,7 @@ def main() -> None:
     source.add_argument("--ports", type=Path, help="where compare.py wrote a folder for each port")
     source.add_argument("--statements", type=json.loads, help="fusel-bench's line for each statement")
     source.add_argument("--programs", type=json.loads, help="fusel-bench's line for each program")
+    source.add_argument("--gradients", type=json.loads, help="fusel-bench's line for each gradient")
     parser.add_argument("rows", nargs="+")
     parser.add_argument("--gpu", action="store_true")
     arguments = parser.parse_args()
@@ -209,8 +216,9 @@ def main() -> None:
         trials = port_trials(peer, arguments.rows, arguments.ports)
     elif arguments.statements:
         trials = statement_trials(peer, {row: arguments.statements[row] for row in arguments.rows})
-    elif arguments.programs:
-        trials = program_trials(peer, {row: arguments.programs[row] for row in arguments.rows})
+    elif lines := arguments.programs or arguments.gradients:
+        chosen = {row: lines[row] for row in arguments.rows}
+        trials = program_trials(peer, chosen, gradients=bool(arguments.gradients))
     else:
         trials = kernel_trials(peer, arguments.rows, arguments.sizes)
     for trial in trials:

@@ -42,6 +42,10 @@ class Dialect:
         """Draw from the standard normal distribution. Draws from different streams are independent."""
         return self.xp.random.default_rng([*stream, 0]).standard_normal(a.shape, a.dtype)
 
+    def rsqrt(self, a: Array) -> Array:
+        """Return the reciprocal of the square root."""
+        return a**-0.5
+
     def pad(self, a: Array, widths: Widths) -> Array:
         """Add a border of zeros."""
         return self.xp.pad(a, widths)

@@ -14,6 +14,7 @@ from jax.experimental.sparse import BCSR
 from numpy.typing import NDArray
 
 from .dialect import Dialect, State
+from .gradients import plain_objectives, reworked_objectives
 from .peer import Array, Form, Forms, Peer, gather_forms
 from .plain import EPSILON, INTERIOR, diffused, plain_forms
 from .ports import broadcast_ports, builtin_ports, learning, plain_ports
@@ -69,6 +70,9 @@ class JaxDialect(Dialect):
     def normal_like(self, a: Array, *stream: Any) -> Array:
         return jax.random.normal(reduce(jax.random.fold_in, stream, jax.random.key(0)), a.shape, a.dtype)
 
+    def rsqrt(self, a: Array) -> Array:
+        return jax.lax.rsqrt(a)
+
     def add_rows(self, a: Array, indices: Array, rows: Array) -> Array:
         return a.at[indices].add(rows)
 
@@ -96,6 +100,16 @@ class JaxDialect(Dialect):
     ) -> State:
         last: State = jax.lax.while_loop(going, step, state)
         return last
+
+
+class CheckpointingDialect(JaxDialect):
+    """A gradient keeps only the state of each step of a loop, and computes the rest again."""
+
+    def repeat(self, count: int, step: Callable[[Any, State], State], state: State) -> State:
+        return super().repeat(count, jax.checkpoint(step, prevent_cse=False), state)
+
+    def scan(self, step: Form, state: Any, arrays: tuple[Array, ...], *, reverse: bool = False) -> Any:
+        return super().scan(jax.checkpoint(step, prevent_cse=False), state, arrays, reverse=reverse)
 
 
 def sparse_product(values: Array, columns: Array, starts: Array, x: Array) -> Array:
@@ -203,6 +217,19 @@ class Jax(Peer):
         forms = gather_forms(plain=plain_programs(d), reworked=reworked_programs(d))
         return {
             name: {kind: jit_whole(form) for kind, form in kinds.items()} for name, kinds in forms.items()
+        }
+
+    def gradients(self, counts: dict[str, int]) -> Forms:
+        keeping, recomputing = JaxDialect(jnp), CheckpointingDialect(jnp)
+        forms = gather_forms(
+            plain=plain_objectives(keeping),
+            reworked=reworked_objectives(keeping, tridiagonal),
+            checkpointed=plain_objectives(recomputing),
+            reworked_checkpointed=reworked_objectives(recomputing, tridiagonal),
+        )
+        return {
+            name: {kind: jit_whole(jax.grad(form, tuple(range(count)))) for kind, form in forms[name].items()}
+            for name, count in counts.items()
         }
 
     def arguments(self, values: list[Any]) -> list[Any]:

@@ -45,6 +45,10 @@ class Peer(ABC):
         """Return the forms of the rows in programs.py."""
         raise NotImplementedError("this peer does not run the programs")
 
+    def gradients(self, counts: dict[str, int]) -> Forms:
+        """Return the forms of these rows of gradients.py, each differentiated by so many arguments."""
+        raise NotImplementedError("this peer does not run the gradients")
+
     def arguments(self, values: list[Any]) -> list[Any]:
         """Put a port's arrays on the device; its scalars stay."""
         return [self.from_host(value) if isinstance(value, np.ndarray) else value for value in values]

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .closeness import outputs
-from .dialect import Dialect
-from .peer import Array
+from .dialect import Dialect, NumPyDialect
+from .peer import Array, Form
 
 # What `fusel-bench --json statements` prints for a row.
 Line = dict[str, Any]
@@ -57,6 +57,22 @@ def require_sums(sums: Sequence[float], line: Line) -> None:
 def check_program(line: Line, result: NDArray[Any]) -> None:
     """Raise ValueError unless the mean square of a program's result is Fusel's."""
     require_sums([float(np.mean(result.astype(np.float64) ** 2))], line)
+
+
+def check_by_differences(line: Line, function: Form, arguments: list[Any]) -> None:
+    """Raise ValueError unless Fusel's gradient agrees with central differences of `function`, in double.
+
+    The checksum of a gradient is the function's slope in the direction of the checksum's weights.
+    """
+    step = 1e-5
+    wide = [a.astype(np.float64) if getattr(a, "dtype", None) == np.float32 else a for a in arguments]
+
+    def slope(i: int) -> float:
+        weights = noise(NumPyDialect(), wide[i].size, 0, -1, 1).reshape(wide[i].shape).astype(np.float64)
+        above, below = (function(*wide[:i], wide[i] + h * weights, *wide[i + 1 :]) for h in (step, -step))
+        return float(above - below) / (2 * step)
+
+    require_sums([slope(i) for i in range(len(line["checksums"]))], line)
 
 
 def check_result(d: Dialect, line: Line, result: Any) -> None:
