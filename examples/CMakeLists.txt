@@ -12,6 +12,12 @@ foreach(example IN ITEMS options cavity wave)
     endif()
 endforeach()
 
+add_executable(inversion inversion.cpp)
+target_link_libraries(inversion PRIVATE fusel::fusel fmt::fmt CLI11::CLI11)
+if(FUSEL_BUILD_TESTS)
+    add_test(NAME example.inversion COMMAND inversion --points 40 --iterations 30)
+endif()
+
 add_subdirectory(fortran)
 
 if(TARGET fusel::mpi)

@@ -1,10 +1,9 @@
 // A picture of the plane z = 1/2, which cuts five of the seven blocks.
 #pragma once
 
+#include "../ppm.hpp"
 #include "sbp.hpp"
 
-#include <cstdint>
-#include <fstream>
 #include <string>
 
 /// Writes a binary PPM: red where u is positive, blue where it is negative, and grey outside the blocks.
@@ -21,13 +20,5 @@ inline void write_picture(const field& u, const std::string& path) {
     const field plane = 0.5 * (u(fl::ellipsis, (n - 1) / 2) + u(fl::ellipsis, n / 2));
     const auto level = fl::take(plane, (block * n + nearest(x)) * n + nearest(y)) / fl::max(fl::abs(plane));
 
-    const auto colour =
-        fl::stack(fl::bundle(1 + fl::minimum(level, 0), 1 - fl::abs(level), 1 - fl::maximum(level, 0)), -1);
-    const auto image = fl::select((block == none)(fl::ellipsis, fl::newaxis), 0.25, colour);
-    const auto bytes = fl::to_vector(fl::cast<std::uint8_t>(255 * image));
-
-    std::ofstream file(path, std::ios::binary);
-    file << fmt::format("P6\n{0} {0}\n255\n", 3 * side) << std::string(bytes.begin(), bytes.end())
-         << std::flush;
-    require(file.good(), "cannot write " + path);
+    write_ppm(fl::select((block == none)(fl::ellipsis, fl::newaxis), 0.25, blue_to_red(level)), path);
 }
