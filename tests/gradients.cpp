@@ -63,6 +63,8 @@ field diffused(field& k, int steps) {
 }
 
 TEST_CASE("the slope of every elementwise function") {
+    if (!has_double())
+        return;
     const auto of_each = [](field& x) {
         const auto a = x(0) - 0.5, b = x(1) + 1;
         std::vector<fl::expr<double>> all;
@@ -143,12 +145,15 @@ TEST_CASE("gradients of reductions, scans and products") {
         },
         x);
     check_derivatives([](field& a) { return fl::cumsum(a * a, 1) + fl::cumprod(a, 0); }, x);
-    check_derivatives([](field& a) { return fl::tanh(fl::matmul(a(whole, whole, 0), a(0)) * 0.1); }, x);
+    if (has_double())
+        check_derivatives([](field& a) { return fl::tanh(fl::matmul(a(whole, whole, 0), a(0)) * 0.1); }, x);
     const field zero_inside = {2, 0, 3};
     check(is(fl::grad([](field& a) { return fl::prod(a); }, zero_inside), {0, 6, 0}));
 }
 
 TEST_CASE("gradients of users' folds and scans") {
+    if (!has_double())
+        return;
     const field x = noise({3, 5});
     const fl::array<int> places = {2, 0, 1, 1, 0};
     check_derivatives(
@@ -174,6 +179,8 @@ TEST_CASE("gradients of users' folds and scans") {
 
 TEST_CASE("gradients through plain loops, views and swaps") {
     check_derivatives([](field& k) { return diffused(k, 5); }, noise({6, 7}));
+    if (!has_double())
+        return;
     check_derivatives(
         [](field& a) { // sweeps, whose slices move and meet
             for (int i = 1; i < 7; ++i)
@@ -190,13 +197,14 @@ TEST_CASE("gradients through plain loops, views and swaps") {
 TEST_CASE("gradients through loop nodes") {
     const field x = noise(4);
     const fl::array<int> ends = {0, 3, 1, 4};
-    check_derivatives(
-        [](field& a) {
-            return fl::iterate(a, 3, [&](auto s, auto step) {
-                return fl::sin(fl::roll(s, 1)) * fl::take(a, step) + fl::sum(a * s);
-            });
-        },
-        x);
+    if (has_double())
+        check_derivatives(
+            [](field& a) {
+                return fl::iterate(a, 3, [&](auto s, auto step) {
+                    return fl::sin(fl::roll(s, 1)) * fl::take(a, step) + fl::sum(a * s);
+                });
+            },
+            x);
     check_derivatives(
         [&](field& a) {
             return fl::fold_range(0, ends, a, [&](auto s, auto j) {
@@ -362,6 +370,8 @@ TEST_CASE("no path is dropped in silence") {
 }
 
 TEST_CASE("a rule of the user's takes the place of a function's own derivatives") {
+    if (!has_double())
+        return;
     const fl::snippet<double(double)> cube("cube", {"x"}, "return x * x * x;");
     const field x = {1, 2};
     const auto f = [&](field& a) {

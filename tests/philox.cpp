@@ -85,6 +85,8 @@ TEST_CASE("random doubles are uniform in [0, 1)") {
 }
 
 TEST_CASE_TEMPLATE("random::normal is the Box-Muller transform of the stream", T, float, double) {
+    if (std::same_as<T, double> && !has_double())
+        return;
     const int64_t count = 100'003;
     const auto expected = tabulate<T>(count, [](const dims& i) { return normal_on_host<T>(i[0], pi_key); });
     check(is(fl::random::normal<T>(count, pi_key), expected).within(4 * std::numeric_limits<T>::epsilon()));
@@ -92,7 +94,8 @@ TEST_CASE_TEMPLATE("random::normal is the Box-Muller transform of the stream", T
 
 TEST_CASE("normal deviates have the same bits on every device, and in every release") {
     CHECK(fingerprint(fl::random::normal<float>(100'003, pi_key)) == 9996761733098513703U);
-    CHECK(fingerprint(fl::random::normal<double>(100'003, pi_key)) == 6954707704039308784U);
+    if (has_double())
+        CHECK(fingerprint(fl::random::normal<double>(100'003, pi_key)) == 6954707704039308784U);
 }
 
 TEST_CASE("random::integers scales a whole block to the range") {

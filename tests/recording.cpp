@@ -102,6 +102,8 @@ TEST_CASE("a large stencil takes several steps a pass, with its border statement
             u(0) = u(1) + step;
         }
     });
+    if (!has_double())
+        return;
     CHECK(run.spent.launches < steps);
     check_mentions(run.account, {"Loop: 16 steps of 2 statements", "steps in one pass"});
 }

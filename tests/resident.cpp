@@ -59,7 +59,8 @@ TEST_CASE("a loop of short launches takes few, with swaps, changing scalars and 
                 swap(s[0], s[1]);
             }
         });
-        CHECK(spent.launches < steps / 10);
+        if (has_double())
+            CHECK(spent.launches < steps / 10);
         CHECK(spent.programs == 0);
     }
 }

@@ -153,6 +153,11 @@ bool dump_mentions(const E& e, std::string_view text) {
     return fl::dump(e).find(text) != std::string::npos;
 }
 
+/// Without it, functions such as `exp` throw for double, and its arithmetic is dear enough to change plans.
+inline bool has_double() {
+    return fl::detail::current_profile().has_double;
+}
+
 /// Has the default device plan by another profile until the end of the scope.
 class scoped_profile {
 public:

@@ -24,6 +24,8 @@ fl::detail::device_profile with_blas() {
 
 #if HAS_VKFFT
 TEST_CASE("a transform is the sum that defines it, on an out-of-order queue too") {
+    if (!has_double())
+        return;
     constexpr int rows = 3;
     constexpr int n = 12;
     const table<int> signal = scrambled({rows, n}, 100);
@@ -45,8 +47,10 @@ TEST_CASE("a transform is the sum that defines it, on an out-of-order queue too"
 
 TEST_CASE("a long transform of prime length fits the stack of a CPU driver") {
     constexpr int n = 40009;
-    const auto wave = fl::exp(std::complex<double>(0, 2 * std::numbers::pi * 3 / n) * fl::arange<double>(n));
-    const auto spectrum = fl::fft(fl::cast<std::complex<float>>(wave), {}, -1, fl::fft_norm::forward);
+    std::vector<std::complex<float>> wave(n);
+    for (int i = 0; i < n; ++i)
+        wave[i] = std::polar(1.0, 2 * std::numbers::pi * 3 * i / n);
+    const auto spectrum = fl::fft(fl::from_host(wave), {}, -1, fl::fft_norm::forward);
     CHECK(fl::item(fl::max(fl::abs(spectrum - (fl::arange(n) == 3)))) < 1e-6);
 }
 

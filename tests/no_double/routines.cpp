@@ -125,7 +125,7 @@ struct routine {
 
 template <class... T>
 void check_routines(const routine<T>&... all) {
-    REQUIRE(!fl::detail::current_profile().has_double);
+    REQUIRE(!has_double());
     std::apply([&](const auto&... results) { (all.check(results), ...); },
                fl::eval(fl::bundle(all.subject...)));
 }

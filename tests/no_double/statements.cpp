@@ -12,7 +12,7 @@
 using namespace support;
 
 TEST_CASE("floats and integers meet in double, with NumPy's types") {
-    REQUIRE(!fl::detail::current_profile().has_double);
+    REQUIRE(!has_double());
     const fl::array<float> x = {-1, 0.5, 2.5, 4};
     const fl::array<int> k = {1, 2, 16'777'217, -5};
     static_assert(std::same_as<fl::value_t<decltype(fl::mean(k))>, double>);
@@ -85,6 +85,12 @@ TEST_CASE("a loop in double has the host's bits") {
             u[i] = (old[i] + old[(i + 4) % 5]) / 2.01;
     }
     CHECK(fl::to_vector(v) == u);
+}
+
+TEST_CASE("a gradient of floats may pass through double") {
+    const fl::array<int> k = {3, 0};
+    const auto loss = [&](fl::array<float>& x) { return fl::mean(fl::square(k * x)); };
+    check(is(fl::grad(loss, fl::array<float>{0.5, 2}), {4.5, 0}));
 }
 
 TEST_CASE("a function that needs double names itself and its line") {

@@ -132,6 +132,11 @@ def has_double():
     return _library.fusel_has_double()
 
 
+def with_functions(dtypes):
+    """Those of the floating `dtypes` in which the device has exp and its kin."""
+    return [dtype for dtype in dtypes if has_double() or np.finfo(dtype).bits < 64]
+
+
 def upload(array):
     return call("upload", array.dtype, array.shape, np.ascontiguousarray(array))
 

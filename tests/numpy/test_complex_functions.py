@@ -101,7 +101,7 @@ class Functions(Differential):
             self.assertFalse(wrong.sum(), "\n".join(["are wrong", *examples]))
 
     def test_functions(self):
-        for dtype in COMPLEX:
+        for dtype in bridge.with_functions(COMPLEX):
             z = grid(dtype)
             for name, got in zip(TRUTHS, self.computed((name, z) for name in TRUTHS), strict=True):
                 truth = TRUTHS[name](z)
@@ -142,7 +142,7 @@ class Functions(Differential):
                 self.check(name, operands, got, getattr(judge, name)(*operands), ulps=0)
 
     def test_powers(self):
-        for dtype in COMPLEX:
+        for dtype in bridge.with_functions(COMPLEX):
             info = np.finfo(dtype)
             a = np.concatenate([scattered(dtype, 300), np.array([-5, 1j, -1j, 1 + 1j, 0], dtype)])
             a, n = (each.ravel() for each in np.meshgrid(a, np.arange(-99, 100).astype(dtype)))

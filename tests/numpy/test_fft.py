@@ -32,8 +32,10 @@ class Transforms(unittest.TestCase):
             axis = -1 if axis is None else axis
             arguments = ["fourier", which, bridge.upload(a), length, axis]
         with self.subTest(f"{name}({dtype}{shape}, {length}, {axis}, {norm})"):
-            got = bridge.download(bridge.call(*arguments, NORMS.index(norm)))
             like = getattr(np.fft, name)(a, length, axis, norm)
+            if not bridge.with_functions([like.dtype]):
+                self.skipTest("the device has no double")
+            got = bridge.download(bridge.call(*arguments, NORMS.index(norm)))
             self.assertEqual((got.dtype, got.shape), (like.dtype, like.shape))
             precise = a.astype(np.clongdouble if a.dtype.kind == "c" else np.longdouble)
             truth = getattr(np.fft, name)(precise, length, axis, norm)

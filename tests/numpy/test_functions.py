@@ -61,7 +61,7 @@ class Sameness(Differential):
         return [bridge.download(each) for each in bridge.call_for_list("evaluate", pending)]
 
     def test_at_every_width(self):
-        for dtype in FLOATS:
+        for dtype in bridge.with_functions(FLOATS):
             both = [
                 np.append(each[::5], sweep(dtype, seed, 500)) for seed, each in enumerate(operands(dtype))
             ]

@@ -61,7 +61,7 @@ class Generators(Differential):
 
     def test_normal(self):
         count = 100_003
-        streams = [fusel.random_normal(count, 1, dtype) for dtype in FLOATS]
+        streams = [fusel.random_normal(count, 1, dtype) for dtype in bridge.with_functions(FLOATS)]
         for x in map(bridge.download, bridge.call_for_list("evaluate", streams)):
             below = (1 + judge.erf(np.sort(x).astype(float) / 2**0.5)) / 2
             self.assertLess(np.abs(below - np.arange(count) / count).max(), 1.95 / count**0.5)

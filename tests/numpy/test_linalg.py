@@ -86,7 +86,7 @@ class Shapes(Algebra):
             self.compare("linalg.matrix_norm", a, keepdims=order == 1, ord=order)
         self.compare("linalg.matrix_rank", b[0, 0])
         self.refuse(bridge.BadValue, "linalg.matrix_norm", a, ord=3)
-        self.agree("vector_norm", a, axis=1, ord=3)
+        self.agree("vector_norm", a.astype(bridge.with_functions(["f4", "f8"])[-1]), axis=1, ord=3)
         self.agree("matrix_power", regular("f8", 2), -2)
 
 
