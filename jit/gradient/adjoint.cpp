@@ -25,9 +25,9 @@ public:
         std::vector<seed> seeds;
         std::vector<leaf> leaves;
         for (std::size_t i = 0; i < of_.forms.size(); ++i) {
-            leaves.push_back({of_.leaves[i], is(i, operand_is::active)});
+            leaves.push_back({of_.leaves[i], is(i, operand_is::active) && !of_.forms[i].replaced});
             if (const maybe_term& result = of_.results[i]; result && is(i, operand_is::reached))
-                seeds.push_back({*result, cotangent_leaf(i)});
+                seeds_[i] = seeds.emplace_back(seed{*result, cotangent_leaf(i)}).cotangent.get();
         }
         const std::vector<maybe_term> found = cotangents_of(seeds, leaves, made_.masks);
         for (std::size_t i = 0; i < found.size(); ++i)
@@ -60,17 +60,19 @@ private:
 
     void add_output(std::size_t operand, const maybe_term& found) {
         const operand_form& form = of_.forms[operand];
-        made_.uses[operand].gets_cotangent = found.has_value();
         const bool is_in_place = form.is_part && !form.meets_another;
-        const bool clears = is_in_place && form.is_written && is(operand, operand_is::reached) &&
-                            is(operand, operand_is::active);
-        if (!found && !clears)
+        adjoint::use& use = made_.uses[operand];
+        use.is_cleared = !found && form.is_written && (is_in_place || (form.replaced && !form.is_part)) &&
+                         is(operand, operand_is::reached) && is(operand, operand_is::active);
+        use.gets_cotangent = found || (use.is_cleared && !form.is_part);
+        if (!found)
             return;
-        term value = found.value_or(zeros(form.place.shape, form.type));
-        if (!form.is_written && (form.is_part ? is_in_place : is(operand, operand_is::reached)))
-            value = plus(cotangent_leaf(operand), value);
+        const bool adds = !form.is_written && (form.is_part ? is_in_place : is(operand, operand_is::reached));
+        if (is_in_place && form.is_written && found->get() == seeds_[operand]) // as after `a(i) += b`
+            return;
         made_.outputs.push_back(operand);
-        backward_.push_back({value, is_in_place ? strides_if_part(form) : std::nullopt});
+        backward_.push_back({adds ? plus(cotangent_leaf(operand), *found) : *found,
+                             is_in_place ? strides_if_part(form) : std::nullopt});
     }
 
     /// A lookup of a few elements, which would otherwise keep all that it looks into.
@@ -122,6 +124,7 @@ private:
     const routine& of_;
     const operand_flags& flags_;
     adjoint made_;
+    std::unordered_map<std::size_t, const node*> seeds_;
     node_set whole_;
     std::unordered_map<const node*, term> known_;
     std::vector<blueprint::output> forward_;

@@ -20,6 +20,8 @@ struct adjoint {
         bool needs_before = false;
         bool needs_after = false;
         bool gets_cotangent = false;
+        /// It keeps its cotangent, with zeros where it was written. `backward` does not see to that.
+        bool is_cleared = false;
     };
     struct extra {
         enum class kind : std::uint8_t {

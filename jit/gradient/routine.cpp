@@ -48,6 +48,7 @@ std::shared_ptr<routine> routine::of(const statement& code, std::vector<operand_
     std::vector<term> values;
     std::ranges::transform(code.outputs, std::back_inserter(values), &statement::output::value);
     bool fits = true;
+    std::vector<bool> is_loaded(forms.size());
     values = rebuilt(values, [&](const node& n, const term_list& inputs) {
         const auto* check = n.as<prim::bound>();
         const auto* elementwise = n.as<prim::elementwise>();
@@ -61,6 +62,7 @@ std::shared_ptr<routine> routine::of(const statement& code, std::vector<operand_
         const maybe_term read = read_through(made->leaves[load->buffer], forms[load->buffer],
                                              {n.shape, load->strides, load->offset});
         fits &= read.has_value();
+        is_loaded[load->buffer] = true;
         return read.value_or(share(n));
     });
     made->results.resize(forms.size());
@@ -70,6 +72,10 @@ std::shared_ptr<routine> routine::of(const statement& code, std::vector<operand_
         result = written_through(made->leaves[to.buffer], forms[to.buffer],
                                  {values[i].shape(), to.strides, to.offset}, values[i]);
         fits &= result.has_value();
+        if (operand_form& form = forms[to.buffer];
+            !is_loaded[to.buffer] &&
+            (form.is_part || element_count(values[i].shape()) < element_count(form.place.shape)))
+            form.replaced = {values[i].shape(), to.strides, to.offset};
     }
     if (!fits)
         return nullptr;

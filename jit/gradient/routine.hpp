@@ -18,6 +18,8 @@ struct operand_form {
     bool meets_another = false;
     bool is_read = false;
     bool is_written = false;
+    /// The elements that it gives new values, if it reads none of the old ones but to keep the rest.
+    std::optional<window> replaced{};
 };
 
 /// A byte of flags for each operand.

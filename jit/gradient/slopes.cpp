@@ -12,11 +12,7 @@ namespace fusel::detail::calculus {
 namespace column {
 
 using detail::operator-;
-using std::numbers::inv_sqrtpi;
-using std::numbers::ln2;
-using std::numbers::log10e;
-using std::numbers::log2e;
-using std::numbers::pi;
+using namespace std::numbers;
 
 #define FUSEL_FUNCTION(name, ...)                                                                            \
     template <class... More>                                                                                 \

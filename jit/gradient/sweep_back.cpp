@@ -1,4 +1,5 @@
 #include "gradient/checkpoints.hpp"
+#include "gradient/pending_zeros.hpp"
 #include "gradient/sweeps.hpp"
 #include "gradient/watcher.hpp"
 
@@ -9,16 +10,25 @@ region part_at(const held& array, const operand_form& form, const step_operand& 
     return {array->memory, form.type, form.place.shape, form.place.strides, at.offset};
 }
 
+window shifted(window place, std::int64_t offset) {
+    place.offset += offset;
+    return place;
+}
+
 /// Takes the cotangents from after one step to before it.
 class step_back {
 public:
     step_back(const trace& all, const step& s, const adjoint& back, std::span<held> residuals,
-              variable_values& cotangents)
+              variable_values& cotangents, pending_zeros& zeros)
         : all_(all), step_(s), forms_(s.does->forms), operands_(all.operands_of(s)), back_(back),
-          residuals_(residuals), cotangents_(cotangents) {}
+          residuals_(residuals), cotangents_(cotangents), zeros_(zeros) {}
 
     void run() {
         sweep_watcher::run_as({all_, step_, sweep_direction::back, cotangents_}, [&] {
+            for (std::size_t i = 0; i < operands_.size(); ++i)
+                if (forms_[i].is_written || back_.uses[i].gets_cotangent)
+                    zeros_.write_before_use(operands_[i].variable,
+                                            shifted(forms_[i].place, operands_[i].offset));
             if (const std::optional<attached_rule>& rule = step_.does->rule)
                 follow(*rule);
             else if (const std::optional<blueprint>& code = back_.backward)
@@ -67,9 +77,13 @@ private:
         for (std::size_t i = 0; i < operands_.size(); ++i)
             if (forms_[i].is_written &&
                 !(forms_[i].is_part ? operands_[i].was_active : back_.uses[i].gets_cotangent))
-                cotangents_[operands_[i].variable].reset();
+                zeros_.drop(operands_[i].variable);
+            else if (back_.uses[i].is_cleared)
+                zeros_.add(operands_[i].variable,
+                           shifted(forms_[i].replaced.value_or(forms_[i].place), operands_[i].offset));
         for (std::size_t k = 0; k < to_add.size(); ++k)
             if (const std::size_t i = back_.outputs[k]; to_add[k] != nullptr) {
+                zeros_.write_before_use(operands_[i].variable, shifted(forms_[i].place, operands_[i].offset));
                 region sum = part_at(cotangents_.to_write(operands_[i].variable), forms_[i], operands_[i]);
                 assign(sum, plus(sum, *to_add[k]), false);
             }
@@ -99,6 +113,7 @@ private:
     const adjoint& back_;
     std::span<held> residuals_;
     variable_values& cotangents_;
+    pending_zeros& zeros_;
 };
 
 /// A stretch that runs again, and the values that it starts from.
@@ -148,6 +163,7 @@ swept sweep_back(const traced_call& f, std::vector<held> cotangents, bool wants_
     values.clear();
 
     variable_values sums(all);
+    pending_zeros zeros(sums);
     for (std::size_t i = 0; i < f.results.size(); ++i)
         if (all.variables[f.results[i]].is_active)
             sums[f.results[i]] = std::move(cotangents[i]);
@@ -159,13 +175,16 @@ swept sweep_back(const traced_call& f, std::vector<held> cotangents, bool wants_
         }
         for (std::size_t at = first_runs[i].end; at-- > first_runs[i].first;)
             if (const adjoint* const back = adjoints[at]) {
-                step_back(all, all.steps[at], *back, std::span(residuals).last(residual_count(*back)), sums)
+                step_back(all, all.steps[at], *back, std::span(residuals).last(residual_count(*back)), sums,
+                          zeros)
                     .run();
                 residuals.resize(residuals.size() - residual_count(*back));
             }
     }
-    for (const variable_id id : f.arguments)
+    for (const variable_id id : f.arguments) {
+        zeros.write_before_use(id, {element_count(all.variables[id].shape), 1});
         found.derivatives.push_back(sums.or_zeros(id));
+    }
     return found;
 }
 
