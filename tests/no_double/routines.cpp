@@ -102,7 +102,7 @@ bool differ(T actual, T expected, int ulps) {
         return std::isnan(x) || std::isnan(y)
                    ? std::isnan(x) != std::isnan(y)
                    : std::bit_cast<uint64_t>(x) - std::bit_cast<uint64_t>(y) + ulps >
-                         static_cast<uint64_t>(2 * ulps);
+                         2 * static_cast<uint64_t>(ulps);
     }
 }
 

@@ -62,7 +62,7 @@ TEST_CASE("doubles are reduced, scanned, sorted, scattered and multiplied") {
         bins.values[keys[i]] += values[i];
     const auto product = tabulate<double>({40, 40}, [&](const dims& at) {
         double sum = 0;
-        for (int k = 0; k < 40; ++k)
+        for (int64_t k = 0; k < 40; ++k)
             sum += values[40 * at[0] + k] * keys[40 * k + at[1]];
         return sum;
     });
