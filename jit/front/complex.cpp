@@ -2,6 +2,8 @@
 #include "front/complex.hpp"
 
 #include "front/complex_formulas.hpp"
+#include "front/derivatives.hpp"
+#include "front/smooth_formulas.hpp"
 #include "ir/op_table.hpp"
 #include "ir/parts.hpp"
 #include "ir/scalars.hpp"
@@ -20,6 +22,12 @@ number parts_in(const term& a, dtype type) {
 
 term joined(const number& z) {
     return make_complex(z.x, z.y);
+}
+
+term complex_function(op function, const number& z) {
+    const term value = joined(function_of(function, z));
+    const auto smooth = is_differentiating() ? formulas::smooth::form_of(function, z) : std::nullopt;
+    return smooth ? stand_in(value, joined(*smooth)) : value;
 }
 
 } // namespace
@@ -85,7 +93,7 @@ term apply_complex(op operation, dtype type, const term& a) {
     case op::isnan:
     case op::isinf: return apply(operation, z.x) | apply(operation, z.y);
     case op::isfinite: return apply(operation, z.x) & apply(operation, z.y);
-    default: return joined(function_of(operation, z));
+    default: return complex_function(operation, z);
     }
 }
 
@@ -101,8 +109,13 @@ term apply_complex(op operation, dtype type, const term& a, const term& b) {
     case op::not_equal: return !((p.x == q.x) & (p.y == q.y));
     case op::multiply: return joined(a_is_real ? scaled(q, p.x) : b_is_real ? scaled(p, q.x) : product(p, q));
     case op::quotient:
-    case op::true_divide: return joined(b_is_real ? quotient(p, q.x) : quotient(p, q));
-    case op::pow: return joined(power(p, q));
+    case op::true_divide:
+        if (b_is_real)
+            return joined(quotient(p, q.x));
+        return differentiated_as(joined(quotient(p, q)),
+                                 [&] { return joined(formulas::smooth::ratio(p, q)); });
+    case op::pow:
+        return differentiated_as(joined(power(p, q)), [&] { return joined(formulas::smooth::raised(p, q)); });
     default: return joined({apply(operation, p.x, q.x), apply(operation, p.y, q.y)});
     }
 }

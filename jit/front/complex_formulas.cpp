@@ -61,15 +61,6 @@ struct format {
 
 // Complex terms
 
-number choose(const term& condition, const number& a, const number& b) {
-    return {select(condition, a.x, b.x), select(condition, a.y, b.y)};
-}
-number times_i(const number& z) {
-    return {minus(z.y), z.x};
-}
-number over_i(const number& z) {
-    return {z.y, minus(z.x)};
-}
 number real_like(const number& model, double value) {
     return {like(model.x, value), like(model.x, 0)};
 }
@@ -316,6 +307,18 @@ number area_tangent(const number& z) {
 }
 
 } // namespace
+
+number choose(const term& condition, const number& a, const number& b) {
+    return {select(condition, a.x, b.x), select(condition, a.y, b.y)};
+}
+
+number times_i(const number& z) {
+    return {minus(z.y), z.x};
+}
+
+number over_i(const number& z) {
+    return {z.y, minus(z.x)};
+}
 
 number scaled(const number& z, const term& factor) {
     return {z.x * factor, z.y * factor};

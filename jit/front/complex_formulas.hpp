@@ -11,6 +11,9 @@ struct number {
     term y;
 };
 
+number choose(const term& condition, const number& a, const number& b);
+number times_i(const number& z);
+number over_i(const number& z);
 number scaled(const number& z, const term& factor);
 number product(const number& a, const number& b);
 number quotient(const number& a, const number& b);

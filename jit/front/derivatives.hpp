@@ -21,6 +21,9 @@ term differentiated_as(const term& value, const Make& smooth) {
     return is_differentiating() ? stand_in(value, smooth()) : value;
 }
 
+/// In a rule: whether the cotangent is that of a result which nothing reads. Under `jvp` none is.
+bool is_unused(const term& cotangent);
+
 /// The cotangent of an operand of shape `shape`, from that of its broadcast to `whole`.
 term summed_to(const term& cotangent, const dims& whole, const dims& shape);
 

@@ -1,5 +1,6 @@
 #include "front/formula_calls.hpp"
 
+#include "front/derivatives.hpp"
 #include "front/number_trail.hpp"
 #include "ir/per_thread.hpp"
 
@@ -162,7 +163,8 @@ const term& formula_call::graph() const {
 }
 
 term call_formula(const formula_code& code, const void* formula, std::span<term> arguments) {
-    if (known_calls* calls = of_this_thread<known_calls>();
+    // Under a gradient a function may build another graph.
+    if (known_calls* calls = is_differentiating() ? nullptr : of_this_thread<known_calls>();
         calls != nullptr && code.words != 0 && std::ranges::all_of(arguments, is_worth_a_key))
         return calls->look_up(std::make_unique<formula_call>(code, formula, arguments));
     number_trail trail(formula);

@@ -1,5 +1,6 @@
 // histogram and bincount: each value is given its bin, and a scatter adds them up.
 #include "front/complex.hpp"
+#include "front/derivatives.hpp"
 #include "front/search.hpp"
 #include "front/syntax.hpp"
 #include "ir/conditions.hpp"
@@ -19,7 +20,7 @@ template <class T>
 std::array<T, 2> extremes_of(const term& a) {
     const std::array ends{reduce(reduction::min, a, {}), reduce(reduction::max, a, {})};
     std::array<T, 2> found{};
-    download(cast(stack(ends, 0), dtype_of<T>), found.data(), found.size(), "histogram");
+    download(cast(stop_gradient(stack(ends, 0)), dtype_of<T>), found.data(), found.size(), "histogram");
     return found;
 }
 
@@ -138,7 +139,13 @@ private:
 } // namespace
 
 term histogram_bin_edges(const term& a, std::int64_t bins, const bin_range& range) {
-    return equal_bins(a, bins, range, "histogram_bin_edges").edges();
+    term edges = equal_bins(a, bins, range, "histogram_bin_edges").edges();
+    if (range.ends || element_count(a.shape()) == 0)
+        return edges;
+    return differentiated_as(edges, [&] {
+        const term part = linspace(0, 1, bins + 1, edges.type());
+        return reduce(reduction::min, a, {}) * (1 - part) + reduce(reduction::max, a, {}) * part;
+    });
 }
 
 term histogram(const term& a, std::int64_t bins, const bin_range& range, const std::optional<term>& weights) {

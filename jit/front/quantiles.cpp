@@ -1,6 +1,7 @@
 // Medians and quantiles: a blend of two elements of each row, which a network, a sort or selection finds.
 #include "front/accumulate.hpp"
 #include "front/complex.hpp"
+#include "front/derivatives.hpp"
 #include "front/selection.hpp"
 #include "ir/conditions.hpp"
 #include "ir/scalars.hpp"
@@ -123,6 +124,12 @@ public:
             const term below = apply(op::floor, position);
             found = blend(ordered.at(cast(below, count.type())),
                           ordered.at(cast(apply(op::ceil, position), count.type())), position - below);
+            if (method_ == quantile_method::linear && !fractions.is_weak())
+                found = differentiated_as(found, [&] { // at a whole position, the line to the next rank
+                    const term next = apply(op::minimum, cast(below, count.type()) + 1, count - 1);
+                    const term own = apply(op::maximum, next - 1, 0);
+                    return blend(ordered.at(own), ordered.at(next), position - own);
+                });
         }
         return select(count == 0, nan(), found);
     }
@@ -184,13 +191,17 @@ private:
         if (below.get() == above.get())
             return low;
         if (is_median_)
-            return select(low == high, low, (low + high) * literal_of(0.5, type_));
+            return unless_equal(low, high, (low + high) * literal_of(0.5, type_));
         const term part = cast(weight, type_);
         const term rest =
             cast(weight.is_weak() ? term(1 - to_double(weight.weak_value())) : 1 - weight, type_);
         const term gap = high - low;
         const term between = select(part < rest, low + gap * part, high - gap * rest);
-        return select(low == high, low, select(apply(op::isfinite, gap), between, low * rest + high * part));
+        return unless_equal(low, high, select(apply(op::isfinite, gap), between, low * rest + high * part));
+    }
+
+    static term unless_equal(const term& low, const term& high, const term& between) {
+        return differentiated_as(select(low == high, low, between), [&] { return between; });
     }
 
     dtype type_;
@@ -228,7 +239,8 @@ term quantile_of(order_statistic which, const term& a, const term& q, const quan
 
     const term rows = as_rows(cast(a, computed_type(a.type())), axes);
     const bool is_in_loop = rows.get()->symbolic || (!q.is_weak() && q.get()->symbolic);
-    if (options.may_wait && !is_in_loop && axes.count >= shortest_selected_row &&
+    const bool may_read_q = q.is_weak() || !is_differentiating();
+    if (options.may_wait && may_read_q && !is_in_loop && axes.count >= shortest_selected_row &&
         element_count(axes.kept) == 1 && element_count(shape) <= most_selected_quantiles) {
         const term row = reshape(rows, axes.count);
         const bool is_stored = row.get()->as<prim::load>() != nullptr;

@@ -2,6 +2,7 @@
 // totals, and so on up. Short segments then read their values once, and no long one is left to a single
 // thread.
 #include "front/complex.hpp"
+#include "front/derivatives.hpp"
 #include "front/syntax.hpp"
 #include "ir/conditions.hpp"
 #include "ir/parts.hpp"
@@ -104,24 +105,7 @@ term segment_totals(op combine, const term& values, const term& firsts, const te
                  segment_totals(combine, totals, first_block, end_block, nullptr));
 }
 
-} // namespace
-
-term reduce_segments(op combine, const term& values, const term& offsets, const char* caller) {
-    if (combine != op::add)
-        require_order(values, caller);
-    if (is_complex(values.type()))
-        return for_both_parts(
-            [&](part which) { return reduce_segments(combine, part_of(values, which), offsets, caller); });
-    if (values.type() == dtype::f16)
-        return cast(reduce_segments(combine, cast(values, dtype::f32), offsets, caller), dtype::f16);
-    if (values.shape().empty())
-        fail<shape_error>("{}: the values have no axis", caller);
-    if (offsets.shape().size() != 1 || offsets.shape()[0] == 0)
-        fail<shape_error>(
-            "{}: the offsets must list each segment's start and the last one's end, but have shape {}",
-            caller, offsets.shape());
-    if (!is_integer(offsets.type()))
-        fail<error>("{}: the offsets must be integers, not {}", caller, name_of(offsets.type()));
+term totals_by_offsets(op combine, const term& values, const term& offsets) {
     const std::int64_t length = values.shape()[0];
     const std::int64_t count = offsets.shape()[0] - 1;
     term nothing = full(with_extent(values.shape(), 0, count),
@@ -144,6 +128,72 @@ term reduce_segments(op combine, const term& values, const term& offsets, const 
     const term table = reshape(values, {length, element_count(values.shape()) / length});
     return reshape(segment_totals(combine, table, if_filled(starts), if_filled(ends), &offsets),
                    nothing.shape());
+}
+
+// Gradients. The primitives' own rules would scatter to every place that a segment might have.
+
+/// For each of `length` entries, the row of its segment, or zeros if it is in none.
+term looked_up(const term& rows, const term& offsets, std::int64_t length) {
+    const dtype index = index_type(offsets.shape()[0] + 1);
+    const term marks = scatter(update::add, full(length + 1, literal_of(0, index), index), offsets,
+                               literal_of(1, index), {.axis = {}, .mode = index_mode::clip});
+    const std::array steps{slice_along(marks, 0, 0, length)};
+    const term passed =
+        make_accumulation({.builtin = op::add, .axes = 1, .is = prim::accumulate::form::inclusive_scan},
+                          {steps, {}, {}, {}, {}})[0];
+    std::vector<pad_width> widths(rows.shape().size(), {0, 0});
+    widths[0] = {1, 1};
+    return take(pad(rows, widths, 0), passed, {.axis = 0, .mode = index_mode::clip});
+}
+
+/// The same, as the transpose of a sum.
+term spread_over_segments(const term& rows, const term& offsets, std::int64_t length) {
+    return with_rule(
+        std::array{rows, offsets},
+        [&](auto given) { return std::vector{looked_up(given[0], given[1], length)}; },
+        [](auto g, auto, auto given) {
+            return std::vector<term>{reduce_segments(op::add, g[0], given[1], "grad"), 0};
+        })[0];
+}
+
+/// All that tie for an extreme share its cotangent.
+term pull_segments(op combine, const term& g, const term& totals, const term& values, const term& offsets) {
+    const std::int64_t length = values.shape()[0];
+    if (combine == op::add)
+        return spread_over_segments(g, offsets, length);
+    const term wins = values == looked_up(totals, offsets, length);
+    const term ties = totals_by_offsets(op::add, cast(wins, index_type(length)), offsets);
+    const term each = g / cast(apply(op::maximum, ties, 1), g.type());
+    return select(wins, spread_over_segments(each, offsets, length), literal_of(0, g.type()));
+}
+
+} // namespace
+
+term reduce_segments(op combine, const term& values, const term& offsets, const char* caller) {
+    if (combine != op::add)
+        require_order(values, caller);
+    if (is_complex(values.type()))
+        return for_both_parts(
+            [&](part which) { return reduce_segments(combine, part_of(values, which), offsets, caller); });
+    if (values.type() == dtype::f16)
+        return cast(reduce_segments(combine, cast(values, dtype::f32), offsets, caller), dtype::f16);
+    if (values.shape().empty())
+        fail<shape_error>("{}: the values have no axis", caller);
+    if (offsets.shape().size() != 1 || offsets.shape()[0] == 0)
+        fail<shape_error>(
+            "{}: the offsets must list each segment's start and the last one's end, but have shape {}",
+            caller, offsets.shape());
+    if (!is_integer(offsets.type()))
+        fail<error>("{}: the offsets must be integers, not {}", caller, name_of(offsets.type()));
+    const auto reduced = [combine](std::span<const term> given) {
+        return std::vector{totals_by_offsets(combine, given[0], given[1])};
+    };
+    const std::array operands{values, offsets};
+    if (!is_floating(values.type()) || element_count(values.shape()) == 0 || offsets.shape()[0] == 1)
+        return reduced(operands)[0];
+    return with_rule(operands, reduced, [combine](auto g, auto totals, auto given) {
+        return std::vector<term>{pull_segments(combine, g[0], totals[0], given[0], given[1]), 0};
+    })[0];
 }
 
 term csr_matvec(const term& data, const term& indices, const term& offsets, const term& x) {

@@ -1,5 +1,6 @@
 // Interpolation, derivatives, integrals and convolution, with NumPy's formulas.
 #include "front/complex.hpp"
+#include "front/derivatives.hpp"
 #include "front/search.hpp"
 
 #include <fusel/manipulation.hpp>
@@ -26,6 +27,7 @@ term real_interp(const term& x, const term& xp, const term& fp, const term& left
         const term otherwise = select(apply(op::isnan, from_right) & (f0 == f1), f0, from_right);
         const term between = select(apply(op::isnan, from_left), otherwise, from_left);
         within = select(apply(op::isnan, x), x, select(x == x1, f1, select(x == x0, f0, between)));
+        within = differentiated_as(within, [&] { return select(x0 == x1, f1, from_left); });
     }
     return select(x < at(xp, 0), left, select(at(xp, n - 1) < x, right, within));
 }

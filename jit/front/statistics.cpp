@@ -1,5 +1,6 @@
 // Weighted means and covariances.
 #include "front/accumulate.hpp"
+#include "front/derivatives.hpp"
 #include "ir/conditions.hpp"
 
 #include <fusel/manipulation.hpp>
@@ -84,7 +85,8 @@ term corrcoef(const term& x, const std::optional<term>& y) {
         return squeezed(apply(op::quotient, c, c));
     const term spread = apply(op::sqrt, real(remap(c, diagonal_of(c.shape(), 0, 0, 1))));
     const auto scaled = [&](const term& part) {
-        return clip(part / reshape(spread, {c.shape()[0], 1}) / spread, -1, 1);
+        const term exact = part / reshape(spread, {c.shape()[0], 1}) / spread;
+        return differentiated_as(clip(exact, -1, 1), [&] { return term(exact); });
     };
     return is_complex(c.type()) ? make_complex(scaled(real(c)), scaled(imag(c))) : scaled(c);
 }

@@ -1,6 +1,7 @@
 #include "gradient/graphs.hpp"
 
 #include "gradient/slopes.hpp"
+#include "ir/parts.hpp"
 
 #include <algorithm>
 #include <unordered_map>
@@ -120,6 +121,11 @@ term plus(const term& a, const term& b) {
 } // namespace fusel::detail::calculus
 
 namespace fusel::detail {
+
+bool is_unused(const term& cotangent) {
+    return std::ranges::all_of(split_parts({&cotangent, 1}),
+                               [](const term& part) { return calculus::is_zeros(*part.get()); });
+}
 
 term summed_to(const term& cotangent, const dims& whole, const dims& shape) {
     const dims aligned = spliced(shape, 0, 0, ones_of_rank(whole.size() - shape.size()));

@@ -43,8 +43,8 @@ private:
         for (std::size_t i = 0; i < operands_.size(); ++i) {
             const bool is_result = i >= rule.arguments;
             arrays.emplace_back(*residuals_[is_result ? operands_.size() + i - rule.arguments : i]);
-            if (is_result)
-                given.emplace_back(*cotangents_.or_zeros(operands_[i].variable));
+            if (const held& own = cotangents_[operands_[i].variable]; is_result)
+                given.push_back(own != nullptr ? term(*own) : zeros(forms_[i].place.shape, forms_[i].type));
         }
         const std::vector<term> found = rule(given, arrays);
         for (std::size_t i = 0; i < operands_.size(); ++i) {
