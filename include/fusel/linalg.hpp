@@ -12,6 +12,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
+#include <source_location>
 #include <tuple>
 #include <vector>
 
@@ -137,13 +138,15 @@ auto inv(const A& a) {
 }
 
 template <array_like A>
-auto det(const A& a) {
+auto det(const A& a, const std::source_location& where = std::source_location::current()) {
+    const detail::line_scope line(where);
     return detail::typed<detail::algebra::solution_t<A>>(detail::algebra::det(detail::handle(a)));
 }
 
 /// The sign of the determinant, and the logarithm of its size.
 template <array_like A>
-[[nodiscard]] auto slogdet(const A& a) {
+[[nodiscard]] auto slogdet(const A& a, const std::source_location& where = std::source_location::current()) {
+    const detail::line_scope line(where);
     return detail::algebra::typed_each<detail::algebra::solution_t<A>, detail::algebra::magnitude_t<A>>(
         detail::algebra::slogdet(detail::handle(a)));
 }
@@ -159,14 +162,18 @@ auto cholesky(const A& a, triangle half = triangle::lower) {
 
 /// Q and R.
 template <array_like A>
-[[nodiscard]] auto qr(const A& a, qr_mode mode = qr_mode::reduced) {
+[[nodiscard]] auto qr(const A& a, qr_mode mode = qr_mode::reduced,
+                      const std::source_location& where = std::source_location::current()) {
+    const detail::line_scope line(where);
     using T = detail::algebra::solution_t<A>;
     return detail::algebra::typed_each<T, T>(detail::algebra::qr(detail::handle(a), mode));
 }
 
 /// The ascending eigenvalues of a Hermitian matrix, and its eigenvectors as columns.
 template <array_like A>
-[[nodiscard]] auto eigh(const A& a, triangle read = triangle::lower) {
+[[nodiscard]] auto eigh(const A& a, triangle read = triangle::lower,
+                        const std::source_location& where = std::source_location::current()) {
+    const detail::line_scope line(where);
     return detail::algebra::typed_each<detail::algebra::magnitude_t<A>, detail::algebra::solution_t<A>>(
         detail::algebra::eigh(detail::handle(a), read));
 }
@@ -178,7 +185,9 @@ auto eigvalsh(const A& a, triangle read = triangle::lower) {
 
 /// U, the descending singular values, and the conjugate transpose of V.
 template <array_like A>
-[[nodiscard]] auto svd(const A& a, bool full_matrices = true) {
+[[nodiscard]] auto svd(const A& a, bool full_matrices = true,
+                       const std::source_location& where = std::source_location::current()) {
+    const detail::line_scope line(where);
     using T = detail::algebra::solution_t<A>;
     return detail::algebra::typed_each<T, detail::algebra::magnitude_t<A>, T>(
         detail::algebra::svd(detail::handle(a), full_matrices));
@@ -192,7 +201,9 @@ auto svdvals(const A& a) {
 /// For one matrix: the solution, the squared residuals if the system is tall and of full rank, the rank and
 /// the singular values. Those up to `rcond` times the largest count as zero.
 template <array_like A, array_like B>
-[[nodiscard]] auto lstsq(const A& a, const B& b, std::optional<double> rcond = {}) {
+[[nodiscard]] auto lstsq(const A& a, const B& b, std::optional<double> rcond = {},
+                         const std::source_location& where = std::source_location::current()) {
+    const detail::line_scope line(where);
     using R = detail::algebra::magnitude_t<A, B>;
     return detail::algebra::typed_each<detail::algebra::solution_t<A, B>, R, std::int32_t, R>(
         detail::algebra::lstsq(detail::handle(a), detail::handle(b), rcond));

@@ -1,6 +1,7 @@
 // The functions of fusel::linalg that are formulas in others.
 #include "ir/scalars.hpp"
 #include "linalg/matrices.hpp"
+#include "linalg/rules.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -27,10 +28,16 @@ term are_significant(const term& singular_values, double rtol) {
 } // namespace
 
 term pinv(const term& a, double rtol) {
-    const std::vector<term> usv = svd(as_matrices(a, "pinv"), false);
-    const term& s = usv[1];
-    const term inverses = select(are_significant(s, rtol), term(1) / s, zero_of(s.type()));
-    return conj(matmul(transposed(usv[2]) * remap(inverses, expanding(s.shape(), -2)), transposed(usv[0])));
+    const auto invert = [rtol](const term& matrices) {
+        const std::vector<term> usv = svd(matrices, false);
+        const term& s = usv[1];
+        const term inverses = select(are_significant(s, rtol), term(1) / s, zero_of(s.type()));
+        return conj(
+            matmul(transposed(usv[2]) * remap(inverses, expanding(s.shape(), -2)), transposed(usv[0])));
+    };
+    constexpr double only_noise = 1e-10; // the rule takes the values that are cut off for zeros
+    const term matrices = as_matrices(a, "pinv");
+    return rtol <= only_noise ? with_rule_of_pinv(matrices, invert) : invert(matrices);
 }
 
 term matrix_rank(const term& a, std::optional<double> tol, std::optional<double> rtol) {

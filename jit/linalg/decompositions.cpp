@@ -75,8 +75,10 @@ std::int64_t broadcast_source(std::int64_t place, const dims& from, const dims& 
     return source;
 }
 
-std::vector<term> eigen_decomposition(const term& a, triangle read, bool with_vectors, const char* caller) {
-    host_matrices m(as_squares(a, caller), caller);
+} // namespace
+
+std::vector<term> eigh_on_host(const term& a, triangle read, bool with_vectors, const char* caller) {
+    host_matrices m(a, caller);
     m.keep_triangle(read == triangle::upper);
     require_finite(m, caller);
     const int n = m.rows();
@@ -93,9 +95,8 @@ std::vector<term> eigen_decomposition(const term& a, triangle read, bool with_ve
     return {values.uploaded(n), with_vectors ? m.uploaded() : term()};
 }
 
-/// `job` is 'A' for all the singular vectors, 'S' for those that have a value, and 'N' for none.
-std::vector<term> singular_decomposition(const term& a, char job, const char* caller) {
-    host_matrices m(as_matrices(a, caller), caller);
+std::vector<term> svd_on_host(const term& a, char job, const char* caller) {
+    host_matrices m(a, caller);
     require_finite(m, caller);
     const int rows = m.rows();
     const int columns = m.columns();
@@ -121,8 +122,6 @@ std::vector<term> singular_decomposition(const term& a, char job, const char* ca
     });
     return {u.uploaded(), values.uploaded(least), vh.uploaded()};
 }
-
-} // namespace
 
 term solve_on_host(const term& a, const term& b, const char* caller) {
     host_matrices factors(a, caller);
@@ -175,9 +174,9 @@ determinants determinants_on_host(const term& a, const char* caller) {
     return {values.uploaded({}), signs.uploaded({}), logarithms.uploaded({})};
 }
 
-std::vector<term> qr(const term& a, qr_mode mode) {
+std::vector<term> qr_on_host(const term& a, qr_mode mode) {
     const char* caller = "qr";
-    host_matrices m(as_matrices(a, caller), caller);
+    host_matrices m(a, caller);
     const int rows = m.rows();
     const int least = std::min(rows, m.columns());
     const int inner = mode == qr_mode::complete ? rows : least;
@@ -196,36 +195,14 @@ std::vector<term> qr(const term& a, qr_mode mode) {
     return {q.uploaded(), r.uploaded()};
 }
 
-std::vector<term> eigh(const term& a, triangle read) {
-    return eigen_decomposition(a, read, true, "eigh");
-}
-
-term eigvalsh(const term& a, triangle read) {
-    return eigen_decomposition(a, read, false, "eigvalsh")[0];
-}
-
-std::vector<term> svd(const term& a, bool full_matrices) {
-    return singular_decomposition(a, full_matrices ? 'A' : 'S', "svd");
-}
-
-term svdvals(const term& a) {
-    return singular_decomposition(a, 'N', "svdvals")[1];
-}
-
-std::vector<term> lstsq(const term& a, const term& b, std::optional<double> rcond) {
+std::vector<term> lstsq_on_host(const term& a, const term& b, std::optional<double> rcond, int& rank) {
     const char* caller = "lstsq";
     const bool is_vector = b.shape().size() == 1;
-    if (a.shape().size() != 2 || (!is_vector && b.shape().size() != 2) || a.shape()[0] != b.shape()[0])
-        fail<shape_error>(
-            "lstsq: shapes {} and {} are not those of one matrix, and of a vector or a matrix with "
-            "as many rows",
-            a.shape(), b.shape());
-    const dtype type = solution_type({{a.type()}, {b.type()}});
-    host_matrices m(cast(a, type), caller);
+    host_matrices m(a, caller);
     const device_scope scope(m.home());
     const int rows = m.rows();
     const int columns = m.columns();
-    const host_matrices given(cast(is_vector ? reshape(b, {rows, 1}) : b, type), caller);
+    const host_matrices given(is_vector ? reshape(b, {rows, 1}) : b, caller);
     require_finite(m, caller);
     if (!given.is_finite(0))
         fail<linalg_error>("lstsq: the right side holds a NaN or an infinity");
@@ -233,7 +210,6 @@ std::vector<term> lstsq(const term& a, const term& b, std::optional<double> rcon
     host_matrices x = given.resized(std::max(rows, columns), std::max(sides, 1)); // LAPACK needs a side
     host_matrices values = m.alike_but_real(std::min(rows, columns), 1);
     const double cutoff = rcond.value_or(0x1p-52 * std::max(rows, columns));
-    int rank = 0;
     const auto fit = [&](workspace& w, auto... reals) {
         return call_lapack(routine_for(m, "gelsd"), caller, rows, columns, x.columns(), m.data(0), rows,
                            x.data(0), x.rows(), values.data(0), cutoff, &rank, w.numbers.data(), w.size,

@@ -1,8 +1,9 @@
 // solve, inv, det and cholesky. For small matrices each step of the elimination is written out, on whole rows
 // so that the graph grows only with the square of their size. A kernel then keeps each matrix in registers.
+#include "front/derivatives.hpp"
 #include "ir/conditions.hpp"
-#include "linalg/decompositions.hpp"
 #include "linalg/matrices.hpp"
+#include "linalg/rules.hpp"
 
 #include <array>
 #include <cmath>
@@ -42,7 +43,8 @@ struct elimination {
     term singular = make_constant(false);
     term odd = make_constant(false); ///< the count of exchanges
 
-    explicit elimination(const term& a) : rows(rows_of(a)) {
+    /// A `nudge` is added to each pivot that is zero.
+    explicit elimination(const term& a, const std::optional<term>& nudge = {}) : rows(rows_of(a)) {
         const std::int64_t n = std::ssize(rows);
         for (std::int64_t k = 0; k < n; ++k) {
             for (std::int64_t i = k + 1; i < n; ++i) {
@@ -52,8 +54,11 @@ struct elimination {
                 rows[k] = larger;
                 odd = apply(op::logical_xor, odd, swaps);
             }
-            const term& pivot = pivots.emplace_back(column(rows[k], k));
-            singular = singular | (pivot == zero_of(a.type()));
+            term& pivot = pivots.emplace_back(column(rows[k], k));
+            const term vanishes = pivot == zero_of(a.type());
+            singular = singular | vanishes;
+            if (nudge)
+                pivot = select(vanishes, pivot + *nudge, pivot);
             for (std::int64_t i = k + 1; i < n; ++i)
                 rows[i] = rows[i] - over_pivot(column(rows[i], k), pivot) * rows[k];
         }
@@ -93,6 +98,15 @@ term product_in_range(const term& sign, std::span<const term> factors) {
     const term back = either(leaps < whole(0), whole(0) < leaps, power);
     const term further = select(whole(1) < apply(op::abs, leaps), back, power(0));
     return product * back * back * further * further;
+}
+
+/// For each matrix, a constant that is nothing beside its elements.
+term far_below_rounding(const term& a) {
+    const term size =
+        reduce(reduction::max, pivot_size(stop_gradient(a)), {.axes = dims{-2, -1}, .keep = true});
+    const dtype type = size.type();
+    return select(size == zero_of(type), literal_of(1, type), size) *
+           literal_of(type == dtype::f32 ? 0x1p-32 : 0x1p-80, type);
 }
 
 /// Both have one type, and their batches broadcast to `batch`.
@@ -152,7 +166,7 @@ term solve(const term& a, const term& b) {
     term x = broadcast_to(sides, followed_by(batch, {n, sides.shape().back()}), "solve");
     if (element_count(x.shape()) != 0)
         x = is_small(matrices) ? solve_small(matrices, sides, batch, condition::regular_for_solve)
-                               : solve_on_host(matrices, x, "solve");
+                               : large_solve(matrices, x, "solve");
     return is_vector ? reshape(x, followed_by(batch, n)) : x;
 }
 
@@ -162,7 +176,7 @@ term inv(const term& a) {
         return matrices;
     const term ones = identities(a.shape(), matrices.type());
     return is_small(matrices) ? solve_small(matrices, ones, batch_of(a.shape()), condition::regular_for_inv)
-                              : solve_on_host(matrices, ones, "inv");
+                              : large_solve(matrices, ones, "inv");
 }
 
 term det(const term& a) {
@@ -170,10 +184,14 @@ term det(const term& a) {
     if (element_count(a.shape()) == 0)
         return full(batch_of(a.shape()), 1, matrices.type());
     if (!is_small(matrices))
-        return determinants_on_host(matrices, "det").values;
-    const elimination upper(whole_operand(matrices));
+        return large_determinants(matrices, "det").values;
+    // A singular matrix has the cofactors of a regular one beside it.
+    const elimination upper(whole_operand(matrices), is_differentiating()
+                                                         ? std::optional(far_below_rounding(matrices))
+                                                         : std::nullopt);
     const term product = product_in_range(upper.sign(), upper.pivots);
-    return reshape(select(upper.singular, zero_of(product.type()), product), batch_of(a.shape()));
+    const term value = select(upper.singular, zero_of(product.type()), product);
+    return reshape(differentiated_as(value, [&] { return term(product); }), batch_of(a.shape()));
 }
 
 std::vector<term> slogdet(const term& a) {
@@ -183,7 +201,7 @@ std::vector<term> slogdet(const term& a) {
     if (element_count(a.shape()) == 0)
         return {full(batch, 1, matrices.type()), full(batch, 0, type)};
     if (!is_small(matrices)) {
-        const determinants found = determinants_on_host(matrices, "slogdet");
+        const determinants found = large_determinants(matrices, "slogdet");
         return {found.signs, found.logarithms};
     }
     const elimination upper(whole_operand(matrices));
@@ -193,8 +211,12 @@ std::vector<term> slogdet(const term& a) {
         sign = sign * apply(op::sign, pivot);
         logarithm = logarithm + apply(op::log, apply(op::abs, pivot));
     }
+    const auto undefined_if_singular = [&] {
+        return logarithm * select(upper.singular, not_a_number(type), literal_of(1, type));
+    };
+    const term value = select(upper.singular, literal_of(-HUGE_VAL, type), logarithm);
     return {reshape(select(upper.singular, zero_of(type), sign), batch),
-            reshape(select(upper.singular, literal_of(-HUGE_VAL, type), logarithm), batch)};
+            reshape(differentiated_as(value, undefined_if_singular), batch)};
 }
 
 term cholesky(const term& a, bool upper) {
@@ -202,7 +224,7 @@ term cholesky(const term& a, bool upper) {
     if (element_count(a.shape()) == 0)
         return matrices;
     if (!is_small(matrices))
-        return cholesky_on_host(matrices, upper);
+        return large_cholesky(matrices, upper);
     return upper ? cholesky_small(matrices) : transposed(cholesky_small(transposed(matrices)));
 }
 

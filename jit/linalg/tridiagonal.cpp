@@ -3,6 +3,8 @@
 // One thread sweeps down a system and back, as LAPACK's gtsv does. Where that would leave the device idle,
 // the unknowns are eliminated in another order. Two equations are then a link between two pairs of unknowns,
 // each thread merges a run of links into one, and the shorter chain of those is solved in the same way.
+#include "linalg/tridiagonal.hpp"
+
 #include "ir/conditions.hpp"
 #include "linalg/matrices.hpp"
 #include "linalg/target.hpp"
@@ -281,15 +283,13 @@ term with_axis_moved(const term& a, std::size_t from, std::size_t to) {
 
 } // namespace
 
-term solve_tridiagonal(const term& lower, const term& diagonal, const term& upper, const term& rhs,
-                       std::int64_t axis) {
+term eliminate_tridiagonal(const term& lower, const term& diagonal, const term& upper, const term& rhs,
+                           std::int64_t axis) {
     const dims& shape = rhs.shape();
     const std::size_t along = checked_axis(axis, shape.size(), tridiagonal_name);
-    const auto type_of = [](const term& t) { return operand_type{t.type(), t.is_weak()}; };
-    const dtype type = solution_type({type_of(lower), type_of(diagonal), type_of(upper), type_of(rhs)});
-    const equations given = mapped({{lower, diagonal, upper, rhs}}, [&](const term& t) {
-        return broadcast_to(cast(t, type), shape, tridiagonal_name);
-    });
+    const dtype type = rhs.type();
+    const equations given = mapped({{lower, diagonal, upper, rhs}},
+                                   [&](const term& t) { return broadcast_to(t, shape, tridiagonal_name); });
     if (element_count(shape) == 0)
         return given[0].back();
 
