@@ -121,6 +121,8 @@ if(NOT FUSEL_FOUND_LAPACK)
     message(WARNING "Skipping the tests that need LAPACK (libopenblas0)")
 endif()
 
+include(derivatives/tests.cmake)
+
 add_subdirectory(dump)
 if(TARGET fusel::mpi)
     add_subdirectory(mpi)
