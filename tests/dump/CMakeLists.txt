@@ -3,13 +3,13 @@ if(NOT TARGET fusel-dump)
 endif()
 
 # support.cpp comes first, because it has to configure doctest before anything includes it.
-add_executable(fusel-dump-tests support.cpp checkup.cpp fuzz.cpp language.cpp mistakes.cpp passes.cpp plans.cpp programs.cpp
-                                runs.cpp)
+add_executable(fusel-dump-tests support.cpp checkup.cpp fuzz.cpp gradients.cpp language.cpp mistakes.cpp passes.cpp
+                                plans.cpp programs.cpp runs.cpp)
 target_link_libraries(fusel-dump-tests PRIVATE fusel-dump-core doctest::doctest)
 target_compile_definitions(fusel-dump-tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 set_target_properties(fusel-dump-tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
-foreach(topic checkup fuzz language mistakes passes plans programs runs)
+foreach(topic checkup fuzz gradients language mistakes passes plans programs runs)
     add_unit_test(dump.${topic} COMMAND fusel-dump-tests --source-file=*/${topic}.cpp)
 endforeach()
 

@@ -81,3 +81,7 @@ expect_json("^20$" sections 0 loop steps)
 expect_json("^a = b \\+ t$" sections 0 passages 0 statements 1 text)
 expect_json("^b$" sections 0 passages 0 not_stored 0 array)
 expect_json("kernel void" sections 0 passages 0 plans 0 source)
+
+expect(0 "adjoint of .*d\\(b\\)" --grad a,b "sum(a * b)" "a=f32[4]" "b=f32[4]" --profile gpu)
+expect(0 "// .*adjoint:1.*kernel void" "for t in range(9): a = sin(a)\nsum(a)" --grad a "a=f32[4]" --profile cpu --source)
+expect(2 "not an input" "sum(a)" "a=f32[4]" --grad b --profile gpu)

@@ -6,6 +6,7 @@ cmake_minimum_required(VERSION 3.25)
 # Every other header, a new one too, holds operations.
 set(other_headers device eigen fmt formula host mpi npy odeint opencl print runtime shape)
 set(other_functions eval expr) # the latter is a deduction guide
+list(APPEND other_functions grad value_and_grad vjp jvp) # these take a function; the tool has --grad
 
 execute_process(COMMAND ${TOOL} --functions OUTPUT_VARIABLE listing COMMAND_ERROR_IS_FATAL ANY)
 string(REGEX REPLACE "\n(linalg|random)\\." "\n" listing "${listing}")

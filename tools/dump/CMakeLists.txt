@@ -10,6 +10,7 @@ add_library(fusel-dump-core STATIC
     evaluator.cpp
     explanation.cpp
     functions.cpp
+    gradient.cpp
     inputs.cpp
     interpreter.cpp
     language.cpp

@@ -1,5 +1,6 @@
 #include "command.hpp"
 
+#include "gradient.hpp"
 #include "inputs.hpp"
 #include "linalg/target.hpp"
 #include "machine.hpp"
@@ -74,12 +75,15 @@ public:
         std::optional<algebra::assumed_profile> assumed;
         if (!asked_.profile.empty())
             assumed.emplace(profile());
-        return asked_.as_program || is_program(program_, defined_.defined_names())
+        return reads_as_program() || !asked_.gradient_by.empty()
                    ? formatted(of_program(), asked_.format, colours)
                    : formatted(of_statement(), asked_.format, colours);
     }
 
 private:
+    [[nodiscard]] bool reads_as_program() const {
+        return asked_.as_program || is_program(program_, defined_.defined_names());
+    }
     [[nodiscard]] std::string planned_for() const {
         return asked_.profile.empty() ? device_info().name : fmt::format("the {} profile", asked_.profile);
     }
@@ -91,17 +95,22 @@ private:
         if (asked_.format == output_format::dot)
             throw mistake({}, "--dot draws one statement, and this is a program",
                           "--json has all of its plans");
+        const procedure whole = [&, as_program = reads_as_program()](scope inputs, statement_sink& sink) {
+            return asked_.gradient_by.empty() ? interpret(program_, std::move(inputs), arrays_, sink)
+                                              : differentiate(program_, as_program, asked_.gradient_by,
+                                                              std::move(inputs), arrays_, sink);
+        };
         try {
             scope inputs = defined_.define(arrays_);
             const std::int64_t integer_bound = smallest_extent(inputs);
-            program_report made{planned_for(),
-                                rehearse(asked_.expression, program_, std::move(inputs), arrays_, profile())};
+            program_report made{planned_for(), rehearse(asked_.expression, program_.back(), whole,
+                                                        std::move(inputs), profile())};
             const auto with_data = [&] {
                 arrays_ = array_source(integer_bound);
                 return defined_.define(arrays_);
             };
             if (asked_.run)
-                made.run = measure(program_, with_data, arrays_);
+                made.run = measure(whole, with_data);
             return made;
         } catch (const needs_data& m) {
             throw mistake(m.where, "a program is planned from shapes alone, and this needs the elements",

@@ -18,7 +18,8 @@ struct request {
     std::string device{};  ///< if empty, that of FUSEL_DEVICE
     output_format format = output_format::text;
     bool run = false;
-    bool as_program = false; ///< even if the text could be one statement
+    bool as_program = false;                ///< even if the text could be one statement
+    std::vector<std::string> gradient_by{}; ///< inputs; if there are any, the text's gradient is shown
 };
 
 enum exit_code : std::uint8_t { success, failure, misuse };

@@ -11,6 +11,7 @@
 #include "spellings.hpp"
 #include "user_ops.hpp"
 
+#include <fusel/detail/derivatives.hpp>
 #include <fusel/runtime.hpp>
 
 #include <algorithm>
@@ -204,6 +205,7 @@ std::vector<function> make_functions() {
         lazy_function("conj(a)", [](args c) { return conj(c.array("a")); }),
         lazy_function("angle(a)", [](args c) { return angle(c.array("a")); }),
         lazy_function("make_complex(re, im)", [](args c) { return make_complex(c.operand("re"), c.operand("im")); }),
+        lazy_function("stop_gradient(a)", [](args c) { return stop_gradient(c.array("a")); }),
         lazy_function("snippet(name, parameters, body, arguments, ..., dtype=None)", build_snippet),
 
         lazy_function("array(a, dtype=None)", [](args c) {

@@ -34,6 +34,9 @@ public:
     virtual void flush() = 0;
 };
 
+/// Gives a text's statements to the sink, and returns the names that are left.
+using procedure = std::function<scope(scope inputs, statement_sink& sink)>;
+
 /// Whether the sentences cannot be read as one statement.
 bool is_program(const std::vector<sentence>& sentences, const std::set<std::string>& inputs);
 

@@ -26,6 +26,7 @@ constexpr const char* examples = R"(Examples:
   fusel-dump 'a[1:] += a[:-1]' a=f64[1e6] --dot | dot -Tsvg > plan.svg
   fusel-dump 'np.var(a, axis=0, ddof=1)' a=data.npy --run
   fusel-dump 'for t in range(100): v[1:-1] = (u[:-2] + u[2:]) / 2; swap(u, v)' u=f32[1e6] v=f32[1e6]
+  fusel-dump 'sum(square(tanh(x @ w) - y))' x=f32[4096,32] w=f32[32] y=f32[4096] --grad w
 
 The types are f16, f32, f64, c64, c128, i8 to i64, u8 to u64 and bool.
 Exits with 0 on success, 1 if a device or a file fails, and 2 for a mistake in the command or the expression.)";
@@ -83,6 +84,12 @@ outcome run(int argc, char** argv) {
                       ->excludes(profile);
     auto* program =
         flag("--program", "Options", "Store what each statement assigns, as a text with a loop does");
+    app.add_option("--grad", asked.gradient_by,
+                   "Show the gradient of the last statement's value by these inputs")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->option_text("x,y")
+        ->needs(expression);
 
     auto* source = flag("--source", "Formats", "The OpenCL source alone")->excludes(timed);
     auto* loops = flag("--loops", "Formats", "The loop IR of each launch")->excludes(timed, source);

@@ -8,6 +8,7 @@
 #include <fusel/runtime.hpp>
 
 #include <algorithm>
+#include <chrono>
 
 namespace fusel::detail::tool {
 namespace {
@@ -34,11 +35,22 @@ measurement::result result_of(const std::string& name, const region& all) {
 class on_device : public statement_sink {
 public:
     void take(const sentence&, std::vector<output>& outputs, const scope&) override {
-        seconds += bench::seconds_of([&] { enqueue(outputs); });
+        call_library([&] { enqueue(outputs); });
     }
-    void flush() override { seconds += bench::seconds_of(fusel::flush); }
+    void flush() override { call_library(fusel::flush); }
 
-    double seconds = 0; ///< spent in the library
+    double interpreting_seconds = 0; ///< before each call of the library
+
+private:
+    using clock = std::chrono::steady_clock;
+
+    void call_library(const bench::action& call) {
+        interpreting_seconds += std::chrono::duration<double>(clock::now() - returned_).count();
+        call();
+        returned_ = clock::now();
+    }
+
+    clock::time_point returned_ = clock::now();
 };
 
 } // namespace
@@ -74,8 +86,7 @@ measurement measure(const std::function<std::vector<output>()>& build) {
     return found;
 }
 
-measurement measure(const std::vector<sentence>& program, const std::function<scope()>& inputs,
-                    array_source& arrays) {
+measurement measure(const procedure& program, const std::function<scope()>& inputs) {
     constexpr std::size_t most_runs = 9;
     constexpr double enough_seconds = 1;
     measurement found;
@@ -85,9 +96,8 @@ measurement measure(const std::vector<sentence>& program, const std::function<sc
         left = inputs();
         sync();
         on_device device;
-        const double until_recorded =
-            bench::seconds_of([&] { left = interpret(program, std::move(left), arrays, device); });
-        return std::pair(until_recorded + bench::seconds_of(sync), until_recorded - device.seconds);
+        const double until_recorded = bench::seconds_of([&] { left = program(std::move(left), device); });
+        return std::pair(until_recorded + bench::seconds_of(sync), device.interpreting_seconds);
     };
     found.first_seconds = run().first;
     for (const auto& [name, value] : left)

@@ -29,7 +29,6 @@ double copy_bandwidth();
 /// `build` gives the statement anew, since one that writes its own operands is stale once it has run.
 measurement measure(const std::function<std::vector<output>()>& build);
 /// Each run starts from `inputs` anew.
-measurement measure(const std::vector<sentence>& program, const std::function<scope()>& inputs,
-                    array_source& arrays);
+measurement measure(const procedure& program, const std::function<scope()>& inputs);
 
 } // namespace fusel::detail::tool

@@ -18,8 +18,8 @@ struct rehearsed_program {
     [[nodiscard]] double microseconds() const;
 };
 
-/// `program` is parsed from `text`.
-rehearsed_program rehearse(std::string_view text, const std::vector<sentence>& program, scope inputs,
-                           array_source& arrays, const device_profile& profile);
+/// The sentences of `program` are parsed from `text`, and end with `last`.
+rehearsed_program rehearse(std::string_view text, const sentence& last, const procedure& program,
+                           scope inputs, const device_profile& profile);
 
 } // namespace fusel::detail::tool
