@@ -76,7 +76,12 @@ std::vector<passage::dropped_store> dropped_in(const task& t, const recording& a
             const auto known = std::ranges::find_if(
                 dropped, [&](const passage::dropped_store& d) { return d.at == at && d.array == name; });
             const auto is_here = [&](const live_statement& each) {
-                return labels.line_of(each.number) == at;
+                // The adjoint of a line may be several statements, with different results.
+                const auto is_it = [&](const form_access& other) {
+                    return other.writes &&
+                           (!labels.name_of || labels.name_of(each.number, other.buffer) == name);
+                };
+                return labels.line_of(each.number) == at && std::ranges::any_of(each.is->accesses, is_it);
             };
             if (known != dropped.end())
                 ++known->count;

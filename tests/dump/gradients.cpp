@@ -44,6 +44,7 @@ TEST_CASE("the gradient of a loop is a loop forward and a loop back, under the l
                {"2 | v[1:-1] = ", "2 | adjoint of v[1:-1] = ", "4 | adjoint of sum(u * u)", "d(k) (",
                 "2 | copy before v[1:-1] = "});
     CHECK(occurrences(got.text, "\nLoop: ") >= 2);
+    CHECK(occurrences(got.text, "(d(k) is stored only 1 of ") > 0);
     CHECK(occurrences(
               gradient_of(diffusion, "u=f32[1000] v=f32[1000] k=f32[998]", {"k"}, tool::output_format::source)
                   .text,
