@@ -36,6 +36,7 @@ TEST_CASE("the complex functions have their derivatives on the axes, and on each
     };
     const auto each_on_its_row = [&](fl::array<complex>& z) {
         std::vector<fl::expr<complex>> rows;
+        rows.reserve(functions.size());
         for (const auto& [name, host, device] : functions)
             rows.push_back(device(z(std::ssize(rows))));
         return fl::stack(rows);
@@ -77,7 +78,7 @@ TEST_CASE("interp has the slope of the next piece at a knot") {
 
 TEST_CASE("equal ranks share the gradient of a quantile, and a whole rank has a slope") {
     const field tied =
-        tabulate<double>(40, [](const dims& i) { return i[0] == 20 ? 19.0 : 1.0 * i[0]; }).upload();
+        tabulate<double>(40, [](const dims& i) { return flat(i, 40) - (i[0] == 20 ? 1 : 0); }).upload();
     const field g = fl::grad([](field& a) { return fl::median(a) + 8 * fl::quantile(a, 19.25 / 39); }, tied);
     check(is(g(slice(19, 21)), {6.5, 2.5}).within(1e-12));
     const field a = {5, 1, 2};
