@@ -60,9 +60,14 @@ cell floor_quotient(dtype type, real a, real b) {
                                                                    : within(type, 3 * ulps, whole);
 }
 
+/// Where subnormals are flushed, OpenCL has it step over them.
 cell next_after(dtype type, real a, real b) {
-    return type == dtype::f32 ? exactly(type, std::nextafter(static_cast<float>(a), static_cast<float>(b)))
-                              : exactly(type, std::nextafter(static_cast<double>(a), static_cast<double>(b)));
+    const cell next = type == dtype::f32
+                          ? exactly(type, std::nextafter(static_cast<float>(a), static_cast<float>(b)))
+                          : exactly(type, std::nextafter(static_cast<double>(a), static_cast<double>(b)));
+    if (perhaps_flushed(next).is_exact())
+        return next;
+    return hull(next, exactly(type, std::copysign(limits_of(type).smallest_normal, next.low)));
 }
 
 /// The lesser or greater of two zeros may be either.
