@@ -4,6 +4,7 @@
 #include "ir/parts.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <unordered_map>
 
 namespace fusel::detail::calculus {
@@ -129,12 +130,20 @@ bool is_unused(const term& cotangent) {
 
 term summed_to(const term& cotangent, const dims& whole, const dims& shape) {
     const dims aligned = spliced(shape, 0, 0, ones_of_rank(whole.size() - shape.size()));
-    dims axes;
+    dims kept;
+    dims summed;
     for (std::size_t axis = 0; axis < whole.size(); ++axis)
-        if (aligned[axis] != whole[axis])
-            axes.push_back(static_cast<std::int64_t>(axis));
-    const term all = broadcast_to(cotangent, whole, "grad");
-    return reshape(axes.empty() ? all : cast(reduce(reduction::sum, all, {axes, true}), all.type()), shape);
+        (aligned[axis] == whole[axis] ? kept : summed).push_back(static_cast<std::int64_t>(axis));
+    term all = broadcast_to(cotangent, whole, "grad");
+    if (summed.empty())
+        return reshape(all, shape);
+    // The axes of a product go as matmul has them, or a short one would be spelled out and not tiled.
+    const auto is_factor = [&](const term& t) { return element_count(t.shape()) < element_count(whole); };
+    if (calculus::is_op(*all.get(), op::multiply) && std::ranges::all_of(all.get()->inputs, is_factor)) {
+        all = remap(all, transposing(whole, spliced(kept, kept.size(), 0, summed)));
+        std::iota(summed.begin(), summed.end(), kept.size());
+    }
+    return reshape(cast(reduce(reduction::sum, all, {summed, true}), all.type()), shape);
 }
 
 } // namespace fusel::detail
