@@ -22,7 +22,7 @@ int operations_of(const kernel& k, const value& v) {
     case op::box_muller: return 50;
     case op::scalar_power: return 36; // the exponent may or may not be one of the quick ones
     case op::cast: return is_floating(from) && is_integer(v.type) ? 5 : 1;
-    case op::scale: return 4;
+    case op::scale: return 3;
     case op::rsqrt:
     case op::sqrt:
     case op::true_divide: return 10;
