@@ -390,6 +390,56 @@ TEST_CASE("a rule of the user's takes the place of a function's own derivatives"
     check(is(fl::grad([&](field& a) { return fl::sum(fl::grad(twice, a)); }, field{0}), {4}));
 }
 
+TEST_CASE("jvp follows a rule that iterates until it converges") {
+    const fl::with_gradient twice([](auto a) { return 2 * a; },
+                                  [](auto g, auto, auto) {
+                                      return fl::iterate_while(
+                                          g, 100, [=](auto s) { return fl::norm(0.5 * s - g) > 1e-13; },
+                                          [=](auto s) { return g + 0.5 * s; });
+                                  });
+    check(is(fl::jvp([&](field& a) { return twice(a); }, field{1, 2}, 1), {2, 2}).within(1e-12));
+}
+
+TEST_CASE("a second derivative refuses a function with a rule that captures its variable") {
+    const auto squares = [](field& a) {
+        const fl::with_gradient times([&](auto b) { return b * a; },
+                                      [k = a](auto g, auto, auto) { return g * k; });
+        return fl::sum(times(a));
+    };
+    CHECK_ERROR(fl::error, fl::jvp([&](field& a) { return fl::grad(squares, a); }, field{3}, 1), "capture");
+}
+
+TEST_CASE("an item may equal a constant of the function's") {
+    const auto f = [](field& a) {
+        const double third = 1.0 / 3;
+        a = fl::minimum(a, third);
+        CHECK(fl::item(fl::max(a)) == third);
+        return fl::sum(a * third);
+    };
+    check(is(fl::grad(f, field{0.1, 1}), {1.0 / 3, 0}));
+}
+
+TEST_CASE("a NaN that a mask leaves out stays out of a product's derivatives") {
+    const field m = {{1, 2}, {NAN, 3}}, w = {{1, 0}, {0, 1}};
+    const auto masked = [&](field& a) {
+        const field y = fl::matmul(m, a);
+        return fl::sum(y[!fl::isnan(y)]);
+    };
+    const auto squares = [&](field& a) { return fl::nansum(fl::square(fl::matmul(m, a))); };
+    check(is(fl::grad(masked, w), {2, 2}, {1, 1, 2, 2}),
+          is(fl::vjp([&](field& a) { return fl::grad(squares, a); }, w, w), {2, 2}, {2, 4, 4, 8}));
+}
+
+TEST_CASE("the slopes of atan2 and logaddexp hold far from 1") {
+    const fl::array<float> x = {{0x1p-80F, 0x1p70F, -1e9F, inf32, -inf32},
+                                {0x1p-80F, 0x1p70F, -1e9F, 1, -inf32}};
+    const auto f = [](auto& a) {
+        return fl::sum(fl::atan2(a(0, slice(2)), a(1, slice(2)))) +
+               fl::sum(fl::logaddexp(a(0, slice(2, {})), a(1, slice(2, {}))));
+    };
+    check(is(fl::grad(f, x)(0), {0x1p79F, 0x1p-71F, 0.5, 1, 0.5}).within(1e-6));
+}
+
 TEST_CASE("the memory of a gradient grows as the root of its steps") {
     fl::detail::device_profile small = fl::detail::current_profile();
     small.memory_bytes = 32 << 16; // so that a small grid is worth checkpoints

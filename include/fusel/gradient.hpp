@@ -102,7 +102,8 @@ template <class F, class... X>
                           detail::arrays_of<value_t<X>...>(found.gradients));
 }
 
-/// The gradient of `sum(cotangent * f(x...))`. The cotangent broadcasts to the result, which has any shape.
+/// The gradient of `sum(real(conj(cotangent) * f(x...)))`. The cotangent broadcasts to the result, which has
+/// any shape.
 template <class F, operand C, class... X>
     requires differentiable<F, X...> && assignable_to<C, value_t<detail::traced_result_t<F, X...>>>
 [[nodiscard]] auto vjp(F&& f, const C& cotangent, const X&... x) {

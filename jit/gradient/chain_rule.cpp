@@ -45,9 +45,11 @@ void pull_elementwise(const node& n, const term& g, reverse_walk& walk) {
         throw no_derivative(fmt::format("the snippet {:?} has no derivative", name_of(operation)));
     if (operation == op::cast)
         return give(0, [&] { return cast(g, n.input(0).type); });
+    if (operation == op::scale) // under a second derivative, it stands for the selects of the first
+        walk.begin_masking();
     if (operation == op::select) {
-        if (walk.masks == masking::not_yet && before_reshaping(n.input(0)).as<prim::border>() == nullptr)
-            walk.masks = masking::begun;
+        if (before_reshaping(n.input(0)).as<prim::border>() == nullptr)
+            walk.begin_masking();
         const term zero = literal_of(0, n.type);
         give(1, [&] { return select(n.inputs[0], g, zero); });
         return give(2, [&] { return select(n.inputs[0], zero, g); });

@@ -25,8 +25,8 @@ struct leaf {
     bool is_wanted;
 };
 
-/// Whether a cotangent may be zero because a select has chosen the other branch. From then on, even the
-/// products of matrices and of scalars guard against a NaN behind that zero.
+/// Whether a cotangent may be zero because a select or a mask has left its element out. From then on, even
+/// the products of matrices and of scalars guard against a NaN behind that zero.
 enum class masking : std::uint8_t {
     never, ///< forward mode, where a select comes last and needs no help
     not_yet,
@@ -50,6 +50,7 @@ public:
     /// `part` broadcasts to the input. Left so, it shows a product of matrices for what it is.
     void add(const term& input, const term& part);
     [[nodiscard]] maybe_term cotangent_of(const node& n) const;
+    void begin_masking() { masks = masks == masking::never ? masks : masking::begun; }
 
     masking& masks;
 

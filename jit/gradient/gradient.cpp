@@ -92,6 +92,27 @@ gradient_rule over_parts(gradient_rule rule, std::vector<term> arguments, std::v
     };
 }
 
+std::vector<term> call_with_rule(tracer& on, std::span<const term> arguments, const term_function& f,
+                                 const gradient_rule& rule, bool is_users) {
+    std::vector<term> given;
+    std::ranges::transform(arguments, std::back_inserter(given), strong);
+    std::vector<region> arrays;
+    const auto stored = [&](std::span<const term> terms) {
+        std::vector<term> parts = split_parts(terms);
+        for (term& each : parts)
+            each = arrays.emplace_back(evaluate(each));
+        return join_parts(parts, terms);
+    };
+    given = stored(given);
+    const std::size_t count = arrays.size();
+    std::ranges::transform(given, given.begin(), stop_gradient);
+    std::vector<term> results = f(given);
+    std::ranges::transform(results, results.begin(), strong);
+    results = stored(results);
+    on.attach({over_parts(rule, outlines_of(given), outlines_of(results)), count, is_users}, arrays);
+    return results;
+}
+
 bool is_in_body(std::span<const term> terms) {
     return std::ranges::any_of(terms, [](const term& t) { return !t.is_weak() && t.get()->symbolic != 0; });
 }
@@ -140,34 +161,17 @@ term stop_gradient(const term& a) {
 std::vector<term> with_rule(std::span<const term> arguments, const term_function& f,
                             const gradient_rule& rule) {
     tracer* const on = tracer::current();
-    if (on == nullptr || is_in_body(arguments))
-        return f(arguments);
-    std::vector<term> given;
-    std::ranges::transform(arguments, std::back_inserter(given), strong);
-    std::vector<region> arrays;
-    const auto stored = [&](std::span<const term> terms) {
-        std::vector<term> parts = split_parts(terms);
-        for (term& each : parts)
-            each = arrays.emplace_back(evaluate(each));
-        return join_parts(parts, terms);
-    };
-    given = stored(given);
-    const std::size_t count = arrays.size();
-    std::ranges::transform(given, given.begin(), stop_gradient);
-    std::vector<term> results = f(given);
-    std::ranges::transform(results, results.begin(), strong);
-    results = stored(results);
-    on->attach({over_parts(rule, outlines_of(given), outlines_of(results)), count}, arrays);
-    return results;
+    return on == nullptr || is_in_body(arguments) ? f(arguments)
+                                                  : call_with_rule(*on, arguments, f, rule, false);
 }
 
 std::vector<term> with_users_rule(std::span<const term> arguments, const term_function& f,
                                   const gradient_rule& rule) {
-    if (is_differentiating() && is_in_body(arguments))
-        fail<error>(
-            "with_gradient: a rule cannot be given the state of a loop node or the arguments of an op; call "
-            "the function from a plain loop");
-    return with_rule(arguments, f, rule);
+    tracer* const on = tracer::current();
+    if (on != nullptr && is_in_body(arguments))
+        fail<error>("with_gradient: a rule cannot be given the state of a loop node or the arguments of an "
+                    "op; call the function from a plain loop");
+    return on == nullptr ? f(arguments) : call_with_rule(*on, arguments, f, rule, true);
 }
 
 } // namespace fusel::detail

@@ -156,6 +156,8 @@ void pull_scatter(const node& n, const term& g, reverse_walk& walk) {
     }
     // The parts of a join never meet, and what lies beneath them is unset.
     const bool joins = before_reshaping(n.input(1)).as<prim::border>() != nullptr;
+    if (how.how == update::replace && !joins)
+        walk.begin_masking();
     walk.add(base, how.how == update::add || joins
                        ? g
                        : with_inputs(n, {g, positions, zeros(values.shape(), n.type)}));

@@ -32,6 +32,7 @@ struct tangent_step;
 struct attached_rule {
     gradient_rule pull;
     std::size_t arguments;
+    bool is_users;
 
     [[nodiscard]] std::vector<term> operator()(std::span<const term> cotangents,
                                                std::span<const term> arrays) const {

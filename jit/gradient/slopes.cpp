@@ -34,6 +34,17 @@ term share_of(const term& y, const term& own, const term& other) {
     return select(y == own, select(y == other, number(0.5), number(1)), number(0));
 }
 
+/// `top / (a * a + b * b)`, whose squares could overflow or vanish.
+term over_squares(const term& top, const term& a, const term& b) {
+    const term inverse = 1 / hypot(a, b);
+    return scale(scale(top, inverse), inverse);
+}
+
+/// The share of `exp(own)` in the sum of the two exponentials.
+term softmax_of(const term& own, const term& other) {
+    return 1 / (1 + exp(select(isinf(own) & (own == other), 0, other - own)));
+}
+
 template <class... Slopes>
 term_list listed(const Slopes&... slopes) {
     term_list all;

@@ -7,6 +7,12 @@
 namespace fusel::detail::calculus {
 namespace {
 
+/// Where a rule is differentiated. A user's may iterate until it converges, which from zeros takes no step.
+term any_cotangent(const attached_rule& rule, const term& result, std::uint64_t seed) {
+    return rule.is_users ? cast(random_uniform(result.shape(), seed, dtype::f32) + 0.5, result.type())
+                         : zeros(result.shape(), result.type());
+}
+
 /// A rule is linear in its cotangents, and the tangents follow the transpose of that.
 void push_through_rule(const attached_rule& rule, std::span<const step_operand> operands,
                        variable_values& values, variable_values& tangents) {
@@ -16,7 +22,7 @@ void push_through_rule(const attached_rule& rule, std::span<const step_operand> 
     for (const step_operand& each : operands) {
         const term& array = arrays.emplace_back(*values[each.variable]);
         if (arrays.size() > rule.arguments)
-            unknowns.push_back(zeros(array.shape(), array.type()));
+            unknowns.push_back(any_cotangent(rule, array, unknowns.size()));
         else if (tangents[each.variable] != nullptr)
             given.emplace_back(*tangents[each.variable]);
     }

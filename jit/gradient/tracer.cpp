@@ -139,7 +139,7 @@ void tracer::withhold(storage& memory) {
 }
 
 void tracer::take(const signature& key, const bindings& bound) {
-    refuse_items_among(bound);
+    items_.refuse_among({bound.scalars.data(), bound.scalars.size()}, trace_.scalars);
     small_vector<variable_slice, 8> slices;
     for (const access_site& site : bound.sites)
         slices.push_back(slice_at(key, bound, site));
@@ -162,6 +162,14 @@ void tracer::attach(const attached_rule& rule, std::span<const region> arrays) {
         call.operands.push_back({0, variables_of(each)[0]});
         forms.push_back({each.type, {each.shape, each.strides}});
     }
+    const bool captures =
+        std::any_of(call.operands.begin() + static_cast<std::ptrdiff_t>(rule.arguments), call.operands.end(),
+                    [&](const step_operand& result) { return trace_.variables[result.variable].is_active; });
+    // The derivative by what was captured reads the arguments, and a second one could not follow it there.
+    if (const pause outside; captures && current() != nullptr)
+        fail<error>("with_gradient: for a second derivative, the function must not capture an array that is "
+                    "being differentiated{}; pass it as an argument",
+                    in_statement_at());
     call.does = routine::of(rule, std::move(forms));
     const routine::activity& after =
         call.does->activity_for(active_among({call.operands.data(), call.operands.size()}));
@@ -235,27 +243,9 @@ term tracer::released(const term& value, std::string_view reader) {
     return ids.size() == 1 ? term(*ahead_[ids[0]]) : make_pair_of(*ahead_[ids[0]], *ahead_[ids[1]]);
 }
 
-// A number of a few digits may well be a constant of the program's too.
 void tracer::note_read(dtype type, const void* elements) {
-    constexpr int many_digits = 6;
-    if (!released_item_ || (type != dtype::f32 && type != dtype::f64))
-        return;
-    const double number = to_double(read_element(type, elements));
-    const std::string few = fmt::format("{:.{}g}", number, many_digits - 1);
-    if (std::isfinite(number) && few != fmt::format("{:.{}g}", number, type == dtype::f32 ? 7 : 15))
-        for (const dtype reused_as : {dtype::f32, dtype::f64})
-            items_.emplace(convert(number, reused_as).bits, current_line());
-}
-
-void tracer::refuse_items_among(const bindings& bound) const {
-    for (std::size_t i = 0; !items_.empty() && i < bound.scalars.size(); ++i)
-        if (const auto found = items_.find(bound.scalars[i]); found != items_.end())
-            fail<error>(
-                "item: a number that depends on an argument of a function that is being differentiated was "
-                "read{}, and comes back without its derivative{}; use the expression in place of its item, "
-                "or "
-                "read item(stop_gradient(...))",
-                in_statement_at(found->second), in_statement_at());
+    if (released_item_)
+        items_.add(read_element(type, elements), trace_.scalars.size());
 }
 
 void tracer::catch_up() {

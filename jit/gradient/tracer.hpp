@@ -4,6 +4,7 @@
 #pragma once
 
 #include "gradient/operands.hpp"
+#include "gradient/read_items.hpp"
 #include "gradient/replay.hpp"
 #include "runtime/interceptor.hpp"
 
@@ -59,7 +60,6 @@ private:
     variable_id add_input(region elements);
     variable_slice slice_at(const signature& key, const bindings& bound, const access_site& site);
     void withhold(storage& memory);
-    void refuse_items_among(const bindings& bound) const;
     void add_step(call_of_routine call, const routine::activity& after,
                   std::span<const std::uint64_t> scalars);
     [[nodiscard]] operand_flags active_among(std::span<const step_operand> operands) const;
@@ -74,8 +74,7 @@ private:
     variable_set held_ahead_;
 
     bool released_item_ = false;
-    /// The bits of the numbers that `item` has read from active arrays, and where.
-    std::unordered_map<std::uint64_t, std::source_location> items_;
+    read_items items_;
 };
 
 /// Gives the statement to the current tracer with each active loop node as a statement for each of its steps.
