@@ -440,6 +440,45 @@ TEST_CASE("the slopes of atan2 and logaddexp hold far from 1") {
     check(is(fl::grad(f, x)(0), {0x1p79F, 0x1p-71F, 0.5, 1, 0.5}).within(1e-6));
 }
 
+TEST_CASE("a rule shares what it captures among its calls, and may not write what the function reads") {
+    field k = noise(1000);
+    const fl::with_gradient times([k](auto a) { return a * k; }, [k](auto g, auto, auto) { return g * k; });
+    const auto bytes = [&](int steps) {
+        return cost_of([&] {
+                   std::ignore = fl::to_vector(fl::grad(
+                       [&](field& a) {
+                           for (int step = 0; step < steps; ++step)
+                               std::ignore = times(a);
+                           k(slice(0)) = 0;
+                           return fl::sum(a * k);
+                       },
+                       k));
+               })
+            .bytes;
+    };
+    CHECK(bytes(50) == bytes(5));
+
+    const fl::with_gradient scribbles([](auto a) { return a; },
+                                      [&](auto g, auto, auto) { return fl::expr<double>(k = g); });
+    CHECK_ERROR(fl::stale_error, fl::grad([&](field& a) { return fl::sum(scribbles(a * k)); }, k), "rule",
+                "(1000,)");
+}
+
+TEST_CASE("a gradient runs where its arrays live") {
+    cl_command_queue queue = clCreateCommandQueue(fl::opencl::context_of(), fl::opencl::id_of(), 0, nullptr);
+    const fl::device other = fl::opencl::attach(queue);
+    clReleaseCommandQueue(queue);
+    const field x = fl::to_device(field{1, 2}, other);
+    const fl::with_gradient times([](auto a, auto b) { return a * b; },
+                                  [](auto g, auto, auto, auto b) { return fl::bundle(g * b, 0); });
+    const auto f = [&](field& a) {
+        return fl::sum(fl::iterate(1.0, 2, [&](auto s) { return s * a; }) + times(a, 3.0));
+    };
+    const field g = fl::grad(f, x);
+    CHECK(fl::device_of(g) == other);
+    check(is(g, {5, 7}), is(fl::jvp(f, x, 1), 12.0));
+}
+
 TEST_CASE("the memory of a gradient grows as the root of its steps") {
     fl::detail::device_profile small = fl::detail::current_profile();
     small.memory_bytes = 32 << 16; // so that a small grid is worth checkpoints

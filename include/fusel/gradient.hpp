@@ -8,6 +8,7 @@
 
 #include <array>
 #include <concepts>
+#include <memory>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -134,10 +135,10 @@ template <array_like E>
 ///
 /// Both get expressions. The rule returns the cotangent of the argument, or a tuple with one for each. It
 /// runs after the function under `grad` has returned, so it should capture by value.
-template <std::copy_constructible F, std::copy_constructible Rule>
+template <std::move_constructible F, std::move_constructible Rule>
 class with_gradient {
 public:
-    with_gradient(F f, Rule rule) : f_(std::move(f)), rule_(std::move(rule)) {}
+    with_gradient(F f, Rule rule) : f_(std::move(f)), rule_(std::make_shared<const Rule>(std::move(rule))) {}
 
     template <operand... X>
         requires array_like<std::invoke_result_t<const F&, const expr<value_t<X>>&...>>
@@ -149,7 +150,7 @@ public:
         };
         const auto backward = [rule = rule_](std::span<const term> cotangents, std::span<const term> results,
                                              std::span<const term> arguments) {
-            return detail::call_on_terms<value_t<X>...>(rule, arguments,
+            return detail::call_on_terms<value_t<X>...>(*rule, arguments,
                                                         detail::typed<result>(term(cotangents[0])),
                                                         detail::typed<result>(term(results[0])));
         };
@@ -159,7 +160,7 @@ public:
 
 private:
     F f_;
-    Rule rule_;
+    std::shared_ptr<const Rule> rule_; ///< each call keeps it, with any arrays that it has captured
 };
 
 } // namespace fusel

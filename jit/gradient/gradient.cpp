@@ -1,7 +1,9 @@
 // The functions of <fusel/gradient.hpp>.
+#include "gradient/owner_scope.hpp"
 #include "gradient/sweeps.hpp"
 #include "ir/parts.hpp"
 #include "runtime/lines.hpp"
+#include "runtime/storage.hpp"
 
 #include <algorithm>
 
@@ -17,14 +19,17 @@ std::vector<term> outlines_of(std::span<const term> terms) {
     return outlines;
 }
 
-/// The real parts of `seeds`, each fitted to its like.
-std::vector<held> seeded(std::span<const term> seeds, std::span<const term> like, const char* caller) {
+/// The real parts of `seeds`, each fitted to its like, for the variables `ids`.
+std::vector<held> seeded(std::span<const term> seeds, std::span<const term> like, const trace& all,
+                         std::span<const variable_id> ids, const char* caller) {
     std::vector<term> fitted;
     for (std::size_t i = 0; i < like.size(); ++i)
         fitted.push_back(broadcast_into(cast(seeds[i], like[i].type()), like[i].shape(), caller));
     std::vector<held> arrays;
-    for (const term& part : split_parts(fitted))
-        arrays.push_back(std::make_shared<region>(evaluate(part)));
+    for (const term& part : split_parts(fitted)) {
+        const variable& own = all.variables[ids[arrays.size()]];
+        assign(*arrays.emplace_back(fresh_array(own.type, own.shape, own.owner)), part, false);
+    }
     return arrays;
 }
 
@@ -61,7 +66,9 @@ auto with_traced(const traced_function& f, std::span<const term> arguments, cons
             stored(each, call.results);
         results = outlines_of(results);
         const interceptor::pause outside;
-        return sweep(call, results);
+        auto found = sweep(call, results);
+        on.refuse_changed_inputs();
+        return found;
     } catch (...) {
         const interceptor::pause outside;
         on.run_as_recorded();
@@ -96,6 +103,11 @@ std::vector<term> call_with_rule(tracer& on, std::span<const term> arguments, co
                                  const gradient_rule& rule, bool is_users) {
     std::vector<term> given;
     std::ranges::transform(arguments, std::back_inserter(given), strong);
+    signature unused;
+    bindings read;
+    encode(given, unused, read);
+    const owner_scope beside(read.buffers.empty() || read.buffers[0] == nullptr ? nullptr
+                                                                                : read.buffers[0]->owner);
     std::vector<region> arrays;
     const auto stored = [&](std::span<const term> terms) {
         std::vector<term> parts = split_parts(terms);
@@ -130,8 +142,10 @@ pulled_back pull_back(const traced_function& f, std::span<const term> arguments,
                 "{}: the function must give one element, but gives shape {}; sum it, or use vjp", caller,
                 results[0].shape());
         const std::array<term, 1> one{1};
-        swept found =
-            sweep_back(call, seeded(cotangents.empty() ? one : cotangents, results, caller), wants_values);
+        swept found = sweep_back(
+            call,
+            seeded(cotangents.empty() ? one : cotangents, results, call.on.recorded(), call.results, caller),
+            wants_values);
         std::vector<region> values = as_arrays(std::move(found.values), results);
         return pulled_back{std::move(values), as_arrays(std::move(found.derivatives), arguments)};
     });
@@ -139,9 +153,15 @@ pulled_back pull_back(const traced_function& f, std::span<const term> arguments,
 
 std::vector<region> push_forward(const traced_function& f, std::span<const term> arguments,
                                  std::span<const term> tangents) {
-    std::vector<held> given = seeded(tangents, arguments, "jvp");
+    // The function may write to what they read.
+    std::vector<term> given;
+    for (const term& each : tangents)
+        given.push_back(each.is_weak() ? each : evaluate(each));
     return with_traced(f, arguments, [&](const traced_call& call, std::span<const term> results) {
-        return as_arrays(sweep_forward(call, std::move(given)).derivatives, results);
+        return as_arrays(
+            sweep_forward(call, seeded(given, arguments, call.on.recorded(), call.arguments, "jvp"))
+                .derivatives,
+            results);
     });
 }
 

@@ -1,4 +1,5 @@
 #include "gradient/checkpoints.hpp"
+#include "gradient/owner_scope.hpp"
 #include "gradient/pending_zeros.hpp"
 #include "gradient/sweeps.hpp"
 #include "gradient/watcher.hpp"
@@ -38,6 +39,7 @@ public:
 
 private:
     void follow(const attached_rule& rule) {
+        const owner_scope beside(all_.variables[operands_[0].variable].owner);
         std::vector<term> arrays;
         std::vector<term> given;
         for (std::size_t i = 0; i < operands_.size(); ++i) {

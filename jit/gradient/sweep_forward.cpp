@@ -1,4 +1,5 @@
 #include "gradient/checkpoints.hpp"
+#include "gradient/owner_scope.hpp"
 #include "gradient/sweeps.hpp"
 #include "runtime/lines.hpp"
 
@@ -100,8 +101,10 @@ swept sweep_forward(const traced_call& f, std::vector<held> given) {
             push_through(all, s, *adjoints[at], values, tangents);
         else if (whole.runs(at))
             run_step(all, s, values);
-        if (adjoints[at] != nullptr && rule)
+        if (adjoints[at] != nullptr && rule) {
+            const owner_scope beside(all.variables[all.operands_of(s)[0].variable].owner);
             push_through_rule(*rule, all.operands_of(s), values, tangents);
+        }
         for (std::size_t i = 0; at >= f.first_step && adjoints[at] == nullptr && i < s.does->forms.size();
              ++i)
             if (s.does->forms[i].is_written)

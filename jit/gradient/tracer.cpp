@@ -253,30 +253,40 @@ void tracer::catch_up() {
     ahead_.start_new();
     const std::size_t first_operand =
         caught_up_ < trace_.steps.size() ? trace_.steps[caught_up_].first_operand : trace_.operands.size();
+    variable_set live;
     for (const step_operand& each : std::span(trace_.operands).subspan(first_operand))
-        held_ahead_.insert(each.variable);
-    std::vector<variable_id> gone;
-    std::erase_if(held_ahead_, [&](variable_id id) {
-        return trace_.variables[id].array.expired() && (gone.push_back(id), true);
-    });
-    variable_set live = held_ahead_;
+        if (!trace_.variables[each.variable].array.expired())
+            live.insert(each.variable);
+    held_ahead_.insert(live.begin(), live.end());
     const passage stretch(trace_, caught_up_, trace_.steps.size(), live, {.first_unchecked = caught_up_});
     std::vector<held> no_residuals;
     run(trace_, stretch, ahead_, no_residuals);
     caught_up_ = stretch.end;
-    for (const variable_id id : gone)
-        ahead_[id].reset();
+
+    // The arrays that have gone since their last use. Among many, they are looked for less often.
+    constexpr std::size_t looks_for_each_step = 32;
+    if (held_ahead_.size() > looks_for_each_step * (caught_up_ - looked_at_))
+        return;
+    looked_at_ = caught_up_;
+    std::erase_if(held_ahead_, [&](variable_id id) {
+        const bool is_gone = trace_.variables[id].array.expired();
+        if (is_gone)
+            ahead_[id].reset();
+        return is_gone;
+    });
+}
+
+void tracer::refuse_changed_inputs() const {
+    for (const auto& [address, known] : arrays_)
+        if (const std::shared_ptr<storage> memory = known.memory.lock();
+            memory != nullptr && !known.is_written && memory->version != known.version)
+            fail<stale_error>("an array (of shape {}) that a function reads was written by a rule or by "
+                              "another thread, before the function's derivative was complete",
+                              trace_.variables[known.first].shape);
 }
 
 variable_set tracer::close() {
     ahead_.clear();
-    for (const auto& [address, known] : arrays_)
-        if (const std::shared_ptr<storage> memory = known.memory.lock();
-            memory != nullptr && !known.is_written && memory->version != known.version)
-            fail<stale_error>(
-                "an array (of shape {}) was written by another thread while a function that is being "
-                "differentiated used it",
-                trace_.variables[known.first].shape);
     std::erase_if(withheld_, [](const known_array& each) {
         const std::shared_ptr<storage> memory = each.memory.lock();
         return memory == nullptr || memory.use_count() == 1 + memory->recorders;

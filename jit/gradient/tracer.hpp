@@ -44,6 +44,8 @@ public:
     /// The variables whose arrays the function has written, and that have outlived it.
     variable_set close();
     void write_back(variable_values& values);
+    /// An array that the function only reads is not copied, so it must last until the sweep has ended.
+    void refuse_changed_inputs() const;
     /// Does only what the function itself would have done.
     void run_as_recorded();
 
@@ -72,6 +74,7 @@ private:
     std::size_t caught_up_ = 0;
     variable_values ahead_{trace_};
     variable_set held_ahead_;
+    std::size_t looked_at_ = 0; ///< the step at which those were last looked through
 
     bool released_item_ = false;
     read_items items_;

@@ -1,5 +1,6 @@
 // A loop node has no rule of its own. Its steps go into the trace as a plain loop's do, and get its
 // checkpoints.
+#include "gradient/owner_scope.hpp"
 #include "gradient/tracer.hpp"
 #include "ir/repeat.hpp"
 #include "ir/scalars.hpp"
@@ -107,6 +108,7 @@ std::vector<term> unrolled(const node& repeat, math_mode math, tracer& into) {
 
 void unroll_loops(const signature& key, const bindings& bound, tracer& into) {
     const statement code = decode(key);
+    const owner_scope beside(bound.buffers[code.outputs[0].target.buffer]->owner);
     std::vector<term> values = bound_values(code, bound);
     const node_set active = active_among(nodes_under(values), [&](const node& n) {
         return n.as<prim::load>() != nullptr && into.is_active(n);

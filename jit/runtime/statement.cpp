@@ -169,7 +169,9 @@ public:
     void update_targets() {
         for (std::size_t i = 0; i < statement_.size(); ++i) {
             region& target = *statement_[i].target;
-            if (target.memory != nullptr) {
+            // An interceptor does not see a write of no elements.
+            if (target.memory != nullptr &&
+                (interceptor::current() == nullptr || element_count(target.shape) != 0)) {
                 target.memory->count_write();
                 if (reshaped_[i])
                     target.memory->left_behind = true;
@@ -375,7 +377,9 @@ void submit(signature& key, const bindings& bound) {
             written.push_back(memory);
         else
             refuse_lost(*memory);
-    written[0]->owner->submit(key, bound, {written.data(), written.size()}, {});
+    common_engine common;
+    common.include(bound);
+    common.get()->submit(key, bound, {written.data(), written.size()}, {});
 }
 
 region evaluate(const term& value, const std::source_location& where) {
