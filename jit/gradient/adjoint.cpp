@@ -9,10 +9,6 @@ window packed(const dims& shape) {
     return {shape, row_major_strides(shape)};
 }
 
-std::optional<dims> strides_if_part(const operand_form& form) {
-    return form.is_part ? std::optional(form.place.strides) : std::nullopt;
-}
-
 class adjoint_builder {
 public:
     adjoint_builder(const routine& of, const operand_flags& flags, masking masks)
@@ -72,7 +68,7 @@ private:
             return;
         made_.outputs.push_back(operand);
         backward_.push_back({adds ? plus(cotangent_leaf(operand), *found) : *found,
-                             is_in_place ? strides_if_part(form) : std::nullopt});
+                             is_in_place ? form.strides_if_part() : std::nullopt});
     }
 
     /// A lookup of a few elements, which would otherwise keep all that it looks into.
@@ -179,7 +175,7 @@ const tangent_step& tangent_step_of(routine& of, const operand_flags& flags) {
     std::vector<blueprint::output> outputs = of.outputs();
     for (std::size_t k = 0; k < reached.size(); ++k) {
         const operand_form& form = of.forms[reached[k]];
-        outputs.push_back({found[k].value_or(zeros(form.place.shape, form.type)), strides_if_part(form)});
+        outputs.push_back({found[k].value_or(zeros(form.place.shape, form.type)), form.strides_if_part()});
     }
     known = std::make_shared<tangent_step>(
         tangent_step{std::move(reached), blueprint(std::move(outputs), std::move(whole), of.math)});

@@ -2,7 +2,6 @@
 
 #include "runtime/engine.hpp"
 #include "runtime/interceptor.hpp"
-#include "runtime/lines.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -25,7 +24,7 @@ struct memory_needs {
             const adjoint* const back = adjoints[at];
             const auto keep = [&](variable_id id) {
                 const variable& kept = all.variables[id];
-                if (!is_kept[id] && (kept.initial == nullptr || kept.values > 1))
+                if (!is_kept[id] && (kept.initial == nullptr || kept.versions > 1))
                     residuals[at] += kept.bytes();
                 is_kept[id] = true;
             };
@@ -69,58 +68,6 @@ std::int64_t trifling_bytes(const trace& all) {
 }
 
 } // namespace
-
-operand_flags flags_of(const trace& all, const step& s, const variable_set& reached) {
-    const std::span<const step_operand> operands = all.operands_of(s);
-    const std::vector<operand_form>& forms = s.does->forms;
-    operand_flags flags(operands.size(), 0);
-    for (std::size_t i = 0; i < operands.size(); ++i) {
-        const variable& array = all.variables[operands[i].variable];
-        std::int64_t read = 0;
-        for (std::size_t j = 0; forms[i].is_part && j < operands.size(); ++j)
-            if (operands[j].variable == operands[i].variable && forms[j].is_read)
-                read += element_count(forms[j].place.shape);
-        const bool is_fleeting =
-            forms[i].is_part && array.values > 1 && 2 * read <= element_count(array.shape);
-        flags[i] = static_cast<char>((operands[i].was_active ? operand_is::active : 0) |
-                                     (reached.contains(operands[i].variable) ? operand_is::reached : 0) |
-                                     (is_fleeting ? operand_is::fleeting : 0));
-    }
-    return flags;
-}
-
-adjoint_list find_adjoints(const trace& all, std::size_t first, std::span<const variable_id> results) {
-    adjoint_list adjoints(all.steps.size());
-    variable_set reached;
-    for (const variable_id id : results)
-        if (all.variables[id].is_active)
-            reached.insert(id);
-    masking masks = masking::not_yet;
-    for (std::size_t at = all.steps.size(); at-- > first;) {
-        const step& s = all.steps[at];
-        const std::span<const step_operand> operands = all.operands_of(s);
-        const std::vector<operand_form>& forms = s.does->forms;
-        bool is_reached = false;
-        for (std::size_t i = 0; i < operands.size(); ++i)
-            is_reached |= forms[i].is_written && reached.contains(operands[i].variable);
-        if (!is_reached)
-            continue;
-        try {
-            adjoints[at] = &adjoint_of(*s.does, flags_of(all, s, reached), masks);
-        } catch (const no_derivative& refusal) {
-            fail<error>("{}{}; give it a rule with with_gradient, or leave it out with stop_gradient",
-                        refusal.what(), in_statement_at(s.where));
-        }
-        masks = adjoints[at]->masks;
-        for (std::size_t i = 0; i < operands.size(); ++i)
-            if (forms[i].is_written && !(forms[i].is_part && operands[i].was_active))
-                reached.erase(operands[i].variable);
-        for (std::size_t i = 0; i < operands.size(); ++i)
-            if (adjoints[at]->uses[i].gets_cotangent)
-                reached.insert(operands[i].variable);
-    }
-    return adjoints;
-}
 
 std::vector<std::size_t> cut_into_stretches(const trace& all, const adjoint_list& adjoints) {
     constexpr std::size_t longest_step = 128; // of a loop, in statements

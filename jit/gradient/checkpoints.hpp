@@ -1,15 +1,9 @@
-// Which steps a derivative passes through, and where to cut a long trace so that its residuals fit.
+// Where to cut a long trace so that its residuals fit.
 #pragma once
 
 #include "gradient/replay.hpp"
 
 namespace fusel::detail::calculus {
-
-/// The flags of a step's operands, given which variables have a cotangent after it.
-operand_flags flags_of(const trace& all, const step& s, const variable_set& reached);
-
-/// Follows the cotangents of `results` back to step `first`. Throws error if one meets a snippet.
-adjoint_list find_adjoints(const trace& all, std::size_t first, std::span<const variable_id> results);
 
 /// The steps at which stretches begin, from 0, and then the count of steps.
 ///

@@ -175,7 +175,7 @@ term stand_in(const term& value, const term& smooth) {
 }
 
 term stop_gradient(const term& a) {
-    return is_inexact(a.type()) ? differentiated_as(a, [&] { return literal_of(0, a.type()); }) : a;
+    return is_inexact(a.type()) ? stand_in(a, literal_of(0, a.type())) : a;
 }
 
 std::vector<term> with_rule(std::span<const term> arguments, const term_function& f,

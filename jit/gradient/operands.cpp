@@ -9,17 +9,6 @@ namespace {
 
 using routine_cache = std::unordered_map<signature, std::shared_ptr<routine>, signature::hasher>;
 
-/// With each element once, at offset 0.
-window distinct_elements(const window& place) {
-    window distinct{place.shape, place.strides};
-    for (std::size_t axis = 0; axis < place.shape.size(); ++axis)
-        if (place.strides[axis] == 0 || place.shape[axis] == 1) {
-            distinct.shape[axis] = 1;
-            distinct.strides[axis] = 0;
-        }
-    return distinct;
-}
-
 class operand_finder {
 public:
     /// Without `takes_slices`, only an array that is used as it lies is whole.
@@ -35,7 +24,7 @@ public:
                 continue;
             }
             const variable& array = variables[*id];
-            const window distinct = distinct_elements(place);
+            const window distinct = without_repeats(place);
             const std::int64_t count = element_count(distinct.shape);
             const std::int64_t all = element_count(array.shape);
             bool is_whole = takes_slices ? 2 * count > all

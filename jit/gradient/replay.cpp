@@ -25,11 +25,8 @@ void pass_rule_on(const attached_rule& rule, std::span<const step_operand> opera
 
 passage::passage(const trace& all, std::size_t first, std::size_t end, variable_set& live, const purpose& why)
     : first(first), end(end), adjoints(why.adjoints), runs_(end - first) {
-    const auto operands_before = [&](std::size_t s) {
-        return s < all.steps.size() ? all.steps[s].first_operand : all.operands.size();
-    };
-    first_operand_ = operands_before(first);
-    is_last_use_.resize(operands_before(end) - first_operand_);
+    first_operand_ = all.operands_before(first);
+    is_last_use_.resize(all.operands_before(end) - first_operand_);
     for (std::size_t at = end; at-- > first;) {
         const step& s = all.steps[at];
         const std::span<const step_operand> operands = all.operands_of(s);

@@ -14,9 +14,7 @@ bool covers_in_order(const window& slice, const operand_form& whole) {
 }
 
 maybe_term read_through(const term& leaf, const operand_form& form, const window& slice) {
-    window distinct = slice;
-    for (std::size_t axis = 0; axis < slice.shape.size(); ++axis)
-        distinct.shape[axis] = slice.strides[axis] == 0 ? 1 : slice.shape[axis];
+    const window distinct = without_repeats(slice);
     if (form.is_part || covers_in_order(distinct, form))
         return broadcast_to(reshape(leaf, distinct.shape), slice.shape, "grad");
     const std::optional<axis_map> map = map_within(slice, form.place);
@@ -110,7 +108,8 @@ const routine::activity& routine::activity_for(const operand_flags& active) {
         return found;
     if (rule) {
         for (const operand_form& form : forms)
-            found.of_results.push_back(is_floating(form.type) && active.find('\1') != active.npos);
+            found.of_results.push_back(is_floating(form.type) &&
+                                       std::ranges::any_of(active, std::identity()));
         return found;
     }
     node_set sources;
@@ -138,8 +137,7 @@ std::vector<blueprint::output> routine::outputs() const {
     std::vector<blueprint::output> all;
     for (std::size_t i = 0; i < forms.size(); ++i)
         if (const maybe_term& result = results[i])
-            all.push_back(
-                {*result, forms[i].is_part ? std::optional(forms[i].place.strides) : std::nullopt, true});
+            all.push_back({*result, forms[i].strides_if_part(), true});
     return all;
 }
 

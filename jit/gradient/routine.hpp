@@ -20,6 +20,10 @@ struct operand_form {
     bool is_written = false;
     /// The elements that it gives new values, if it reads none of the old ones but to keep the rest.
     std::optional<window> replaced{};
+
+    [[nodiscard]] std::optional<dims> strides_if_part() const {
+        return is_part ? std::optional(place.strides) : std::nullopt;
+    }
 };
 
 /// A byte of flags for each operand.

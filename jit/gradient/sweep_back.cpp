@@ -1,6 +1,7 @@
 #include "gradient/checkpoints.hpp"
 #include "gradient/owner_scope.hpp"
 #include "gradient/pending_zeros.hpp"
+#include "gradient/reach.hpp"
 #include "gradient/sweeps.hpp"
 #include "gradient/watcher.hpp"
 

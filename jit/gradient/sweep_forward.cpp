@@ -1,5 +1,5 @@
-#include "gradient/checkpoints.hpp"
 #include "gradient/owner_scope.hpp"
+#include "gradient/reach.hpp"
 #include "gradient/sweeps.hpp"
 #include "runtime/lines.hpp"
 

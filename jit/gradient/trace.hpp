@@ -16,7 +16,7 @@ struct variable {
     std::shared_ptr<engine> owner;
     std::weak_ptr<storage> array{}; ///< the user's
     held initial{};                 ///< if it had elements before the trace met it
-    std::int64_t values = 0;        ///< how many it has held
+    std::int64_t versions = 0;      ///< how many values it has held
     bool is_active = false;
 
     [[nodiscard]] std::int64_t bytes() const { return element_count(shape) * size_of(type); }
@@ -43,6 +43,9 @@ struct trace {
 
     [[nodiscard]] std::span<const step_operand> operands_of(const step& s) const {
         return std::span(operands).subspan(s.first_operand, s.does->forms.size());
+    }
+    [[nodiscard]] std::size_t operands_before(std::size_t step) const {
+        return step < steps.size() ? steps[step].first_operand : operands.size();
     }
     [[nodiscard]] std::span<const std::uint64_t> scalars_of(const step& s) const {
         return std::span(scalars).subspan(s.first_scalar);

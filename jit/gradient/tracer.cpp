@@ -83,7 +83,7 @@ tracer::known_array& tracer::meet(storage& memory, dtype type, bool is_overwritt
         const pause outside;
         added.initial =
             std::make_shared<region>(known.is_complex ? evaluate(part_of(whole, part(which))) : whole);
-        added.values = 1;
+        added.versions = 1;
     }
     return known;
 }
@@ -103,9 +103,7 @@ variable_slice tracer::slice_at(const signature& key, const bindings& bound, con
         return {std::nullopt, place};
     storage& memory = *bound.buffers[at.buffer];
     if (memory.is_known_to_caller()) { // who may change it before the step is run
-        dims distinct = place.shape;
-        for (std::size_t axis = 0; axis < distinct.size(); ++axis)
-            distinct[axis] = place.strides[axis] == 0 ? 1 : distinct[axis];
+        const dims distinct = without_repeats(place).shape;
         const pause outside;
         region copy =
             evaluate(region{memory.shared_from_this(), type, distinct, place.strides, place.offset});
@@ -191,7 +189,7 @@ void tracer::add_step(call_of_routine call, const routine::activity& after,
         if (const operand_form& form = call.does->forms[i]; form.is_written) {
             variable& target = trace_.variables[call.operands[i].variable];
             target.is_active = after.of_results[i] || (form.is_part && target.is_active);
-            ++target.values;
+            ++target.versions;
         }
     const bool names_snippet = call.does->has_snippet && current_line().line() == 0;
     trace_.steps.push_back({std::move(call.does), trace_.operands.size(), trace_.scalars.size(),
@@ -251,10 +249,8 @@ void tracer::note_read(dtype type, const void* elements) {
 void tracer::catch_up() {
     const pause outside;
     ahead_.start_new();
-    const std::size_t first_operand =
-        caught_up_ < trace_.steps.size() ? trace_.steps[caught_up_].first_operand : trace_.operands.size();
     variable_set live;
-    for (const step_operand& each : std::span(trace_.operands).subspan(first_operand))
+    for (const step_operand& each : std::span(trace_.operands).subspan(trace_.operands_before(caught_up_)))
         if (!trace_.variables[each.variable].array.expired())
             live.insert(each.variable);
     held_ahead_.insert(live.begin(), live.end());

@@ -26,6 +26,16 @@ std::optional<dims> index_in(const window& w, std::int64_t element) {
 
 } // namespace
 
+window without_repeats(const window& w) {
+    window distinct{w.shape, w.strides};
+    for (std::size_t axis = 0; axis < w.shape.size(); ++axis)
+        if (w.strides[axis] == 0 || w.shape[axis] == 1) {
+            distinct.shape[axis] = 1;
+            distinct.strides[axis] = 0;
+        }
+    return distinct;
+}
+
 std::optional<axis_map> map_within(const window& inner, const window& outer) {
     const std::optional<dims> first = index_in(outer, inner.offset);
     if (!first)

@@ -16,6 +16,9 @@ struct window {
     friend bool operator==(const window&, const window&) = default;
 };
 
+/// `w` at offset 0, with an extent of 1 where it broadcasts.
+window without_repeats(const window& w);
+
 /// The slicing of `outer`, which has no element twice, that gives `inner`.
 std::optional<axis_map> map_within(const window& inner, const window& outer);
 
