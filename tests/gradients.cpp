@@ -268,7 +268,7 @@ TEST_CASE("ties share a gradient, and a kink has the mean of its sides") {
 TEST_CASE("value_and_grad takes several arguments, of any floating type, and leaves them alone") {
     const fl::array<float> x = {1, 2};
     const auto [value, gx, gy, unused] = fl::value_and_grad(
-        [](fl::array<float> a, const field& b, fl::view<const double>) {
+        [](fl::array<float> a, const field& b, const fl::view<const double>&) {
             a *= 3;
             return fl::sum(a * b * b);
         },

@@ -74,7 +74,7 @@ term unwindowed(const term& g, std::size_t axis, const dims& shape) {
 
 /// The axes along which the source was broadcast join the list of positions.
 term scattered_back(const term& g, const term& positions, const prim::gather& how, const dims& shape) {
-    const auto axis = static_cast<std::size_t>(how.axis);
+    const std::size_t axis = static_cast<std::uint8_t>(how.axis);
     const dtype type = computed_type(g.type());
     const auto added = [&](std::int8_t along, const term& at, const term& values) {
         return cast(make_node(prim::scatter{along, update::add, how.skips, false}, type, shape,
@@ -125,7 +125,7 @@ void pull_reshape(const node& n, const term& g, reverse_walk& walk) {
 
 void pull_gather(const node& n, const term& g, reverse_walk& walk) {
     const auto& how = std::get<prim::gather>(n.is);
-    const auto axis = static_cast<std::size_t>(how.axis);
+    const std::size_t axis = static_cast<std::uint8_t>(how.axis);
     const dims& shape = n.input(0).shape;
     const auto* line = before_reshaping(n.input(1)).as<prim::border>();
     const bool is_line = line != nullptr && element_count(n.input(1).shape) == n.shape[axis];

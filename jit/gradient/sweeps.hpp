@@ -21,6 +21,6 @@ struct swept {
 /// From the cotangent of each result to that of each argument.
 swept sweep_back(const traced_call& f, std::vector<held> cotangents, bool wants_values);
 /// From the tangent of each argument to that of each result.
-swept sweep_forward(const traced_call& f, std::vector<held> tangents);
+swept sweep_forward(const traced_call& f, std::vector<held> given);
 
 } // namespace fusel::detail::calculus

@@ -133,6 +133,7 @@ void unroll_loops(const signature& key, const bindings& bound, tracer& into) {
     });
 
     std::vector<region> targets;
+    targets.reserve(code.outputs.size());
     for (const auto& [value, to] : code.outputs)
         targets.push_back({bound.buffers[to.buffer]->shared_from_this(), value.type(), value.shape(),
                            to.strides, to.offset});
