@@ -7,6 +7,7 @@
 #include "kernel/pairing.hpp"
 
 #include <cstdint>
+#include <numeric>
 #include <optional>
 #include <string>
 #include <variant>
@@ -72,8 +73,8 @@ struct share {
     bool shuffles = false;
 
     /// A team merges in two steps, with two barriers: this many of its threads each merge a stretch, then all
-    /// merge those.
-    [[nodiscard]] int leaders() const { return team <= 16 ? team : team <= 256 ? 16 : 32; }
+    /// merge those. They divide the team, which may be any multiple of a narrow warp.
+    [[nodiscard]] int leaders() const { return team <= 16 ? team : std::gcd(team, team <= 256 ? 16 : 32); }
 };
 
 /// Each member of a team takes one unit of the row, and keeps it in registers through all the passes.

@@ -37,6 +37,20 @@ TEST_CASE_FIXTURE(small_gpu, "the profile has the warp and the subnormals that t
     }
 }
 
+TEST_CASE("a team of an odd count of narrow warps merges all its members") {
+    for (const auto& [warp, length, team] : {std::array{8, 880, 56}, std::array{16, 4300, 272}}) {
+        fl::detail::device_profile narrow = tuned_for(fl::detail::current_profile(), true, 8);
+        narrow.has_ptx = false;
+        narrow.warp = warp;
+        const scoped_profile scope(narrow);
+        const fl::array<float> a = fl::ones<float>({64, length});
+        const auto totals = a * fl::sum(a, 1, fl::keepdims);
+        if (team <= narrow.max_group)
+            CHECK(dump_mentions(totals, "teams of " + std::to_string(team)));
+        CHECK(fl::to_vector(totals) == std::vector(a.size(), static_cast<float>(length)));
+    }
+}
+
 TEST_CASE("a CPU whose work-items are the lanes of its vectors gets a GPU's schedules") {
     const scoped_variable schedule("FUSEL_SCHEDULE", "");
     pretence driver;
