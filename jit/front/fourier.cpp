@@ -1,5 +1,8 @@
-// NumPy's Fourier transforms, from complex ones. Cropping, padding and scaling fuse
-// into the kernel that stores the input.
+// NumPy's Fourier transforms, from complex ones. Cropping, padding and scaling fuse into the kernel that
+// stores the input.
+//
+// A real signal of an even length is taken for a complex one of half that, whose parts are its even and its
+// odd samples. One pass over the spectrum parts those two, or joins them.
 #include "front/syntax.hpp"
 #include "ir/parts.hpp"
 
@@ -7,6 +10,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 namespace fusel::detail {
 namespace {
@@ -26,6 +30,31 @@ term mirrored(const term& a, std::size_t axis, std::int64_t length) {
     const term inner = slice_along(a, axis, 1, length - length / 2);
     return concatenate(std::array{a, conj(remap(inner, flipping(inner.shape(), dims(axis))))},
                        static_cast<std::int64_t>(axis));
+}
+
+term every_other(const term& a, std::size_t axis, std::int64_t first) {
+    std::vector<any_subscript> subscripts(axis + 1, slice());
+    subscripts.back() = slice(first, {}, 2);
+    return remap(a, slicing(a.shape(), subscripts));
+}
+
+/// From frequencies 0 to m of paired samples, those of the real signal; or with `sign` 1, the other way
+/// round. Either comes out doubled.
+term recombined(const term& a, std::size_t axis, double sign) {
+    const std::int64_t m = a.shape()[axis] - 1;
+    const dtype type = real_type(a.type());
+    const term k = make_iota(m + 1, axis, a.shape().size(), index_type(2 * m));
+    // Each angle is measured from the zero of its sine, where it is then exact.
+    const auto sine_of = [&](const term& half_steps) {
+        return apply(op::sin, cast(half_steps, type) * (std::numbers::pi / 2 / static_cast<double>(m)));
+    };
+    const term sine = sine_of(apply(op::minimum, k, m - k) * 2);
+    const term cosine = sine_of(m - k * 2) * sign;
+    const term image = remap(a, flipping(a.shape(), dims(axis)));
+    const term x = real(a) - real(image);
+    const term y = imag(a) + imag(image);
+    return make_complex(real(a) + real(image) - (sine * x + cosine * y),
+                        imag(a) - imag(image) - (sine * y - cosine * x));
 }
 
 class fourier_transform {
@@ -51,21 +80,47 @@ public:
     }
 
     [[nodiscard]] term result(fft_norm norm) const {
-        term scaled = cast(input_, transform_type(transform::fft, input_.type()));
-        if (norm == fft_norm::ortho || (norm == fft_norm::backward) == is_inverse())
-            scaled = scaled * (1 / (norm == fft_norm::ortho ? std::sqrt(points_) : points_));
-        if (which_ == transform::fft || which_ == transform::ifft)
-            return along(scaled, axes_);
+        const bool scales = norm == fft_norm::ortho || (norm == fft_norm::backward) == is_inverse();
+        const double scale = scales ? 1 / (norm == fft_norm::ortho ? std::sqrt(points_) : points_) : 1;
+        const dtype type = transform_type(transform::fft, input_.type());
         const std::size_t last = axes_.back();
         const std::span<const std::size_t> others(axes_.data(), axes_.size() - 1);
+        if (which_ == transform::rfft && has_pairs())
+            return along(spectrum_of_pairs(cast(input_, real_type(type))) * (scale / 2), others);
+        const term scaled = scales ? cast(input_, type) * scale : cast(input_, type);
+        if (which_ == transform::fft || which_ == transform::ifft)
+            return along(scaled, axes_);
         if (which_ == transform::rfft)
             return along(slice_along(along(scaled, {&last, 1}), last, 0, last_length_ / 2 + 1), others);
-        const term half = others.empty() ? scaled : along(scaled, others);
-        return real(along(mirrored(half, last, last_length_), {&last, 1}));
+        const term half = along(scaled, others);
+        return has_pairs() ? signal_in_pairs(half)
+                           : real(along(mirrored(half, last, last_length_), {&last, 1}));
     }
 
 private:
     [[nodiscard]] bool is_inverse() const { return which_ == transform::ifft || which_ == transform::irfft; }
+    [[nodiscard]] bool has_pairs() const { return last_length_ % 2 == 0 && input_.shape().size() < max_rank; }
+
+    /// Twice the half spectrum.
+    [[nodiscard]] term spectrum_of_pairs(const term& signal) const {
+        const std::size_t last = axes_.back();
+        const term paired =
+            along(make_complex(every_other(signal, last, 0), every_other(signal, last, 1)), {&last, 1});
+        std::vector<pad_width> widths(signal.shape().size(), {0, 0});
+        widths[last] = {0, 1};
+        return recombined(pad(paired, widths, pad_mode::wrap), last, -1);
+    }
+
+    [[nodiscard]] term signal_in_pairs(const term& half) const {
+        const std::size_t last = axes_.back();
+        const std::int64_t m = last_length_ / 2;
+        // As in NumPy, the imaginary parts at the two ends are ignored.
+        const term k = make_iota(m + 1, last, half.shape().size(), index_type(m));
+        const term spectrum = make_complex(real(half), select((k == 0) | (k == m), 0, imag(half)));
+        const term paired = along(slice_along(recombined(spectrum, last, 1), last, 0, m), {&last, 1});
+        return reshape(stack(std::array{real(paired), imag(paired)}, static_cast<std::int64_t>(last) + 1),
+                       with_extent(half.shape(), last, last_length_));
+    }
 
     [[nodiscard]] term along(const term& a, std::span<const std::size_t> axes) const {
         prim::call how{is_inverse() ? prim::call::routine::inverse_fourier : prim::call::routine::fourier};

@@ -49,6 +49,15 @@ class Transforms(unittest.TestCase):
         self.compare("ifft", "c8", (3, 15), 12)
         self.compare("irfft", "c8", (3, 7))
 
+    def test_real_signals_in_pairs(self):
+        for length in (2, 12):
+            self.compare("rfft", "f4", (length, 3), axis=0)
+            self.compare("irfft", "c8", (7, 3), length, 0)
+        spectrum = bridge.download(
+            bridge.call("fourier", 2, bridge.upload(signal("f4", (3, 12))), None, -1, 0)
+        )
+        self.assertFalse(spectrum[:, [0, -1]].imag.any())
+
     def test_hermitian_signals(self):
         for name, a in [("hfft", signal("c8", (3, 7))), ("ihfft", signal("f4", (3, 12)))]:
             for norm in NORMS:
