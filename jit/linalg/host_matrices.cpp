@@ -4,6 +4,8 @@
 #include "runtime/statement.hpp"
 #include "runtime/storage.hpp"
 
+#include <fusel/statistics.hpp>
+
 #include <algorithm>
 #include <cmath>
 #include <unordered_set>
@@ -50,35 +52,7 @@ host_matrices::host_matrices(const device& home, dtype type, const dims& batch, 
 host_matrices::host_matrices(const term& matrices, const char* caller)
     : host_matrices(home_of(matrices, caller), matrices.type(), batch_of(matrices.shape()),
                     matrices.shape()[-2], matrices.shape()[-1], caller) {
-    real_type(type_) == dtype::f32 ? download_from<float>(matrices) : download_from<double>(matrices);
-}
-
-template <class Visit>
-void host_matrices::for_each_number(Visit visit) const {
-    constexpr int side = 32; // of the tiles, which keep both orders in the cache
-    for (std::int64_t matrix = 0, matrices = values_.empty() ? 0 : count(); matrix < matrices; ++matrix)
-        for (int top = 0; top < rows_; top += side)
-            for (int column = 0; column < columns_; ++column)
-                for (int row = top; row < std::min(top + side, rows_); ++row)
-                    for (int part = 0; part < parts_; ++part)
-                        visit(((matrix * rows_ + row) * columns_ + column) * parts_ + part,
-                              place(matrix, row, column) + part);
-}
-
-template <class Real>
-void host_matrices::download_from(const term& matrices) {
-    std::vector<Real> packed(values_.size());
-    download(matrices, packed.data(), packed.size() / parts_, caller_);
-    for_each_number([&](std::int64_t there, std::int64_t here) { values_[here] = packed[there]; });
-}
-
-template <class Real>
-term host_matrices::upload_as(const dims& shape) const {
-    std::vector<Real> packed(values_.size());
-    for_each_number(
-        [&](std::int64_t there, std::int64_t here) { packed[there] = static_cast<Real>(values_[here]); });
-    const device_scope scope(home_);
-    return upload(type_, shape, packed.data(), packed.size() / parts_);
+    download(cast(transposed(matrices), widest_type(type_)), values_.data(), values_.size() / parts_, caller);
 }
 
 term host_matrices::uploaded() const {
@@ -86,8 +60,10 @@ term host_matrices::uploaded() const {
 }
 
 term host_matrices::uploaded(const dims& last) const {
-    const dims shape = followed_by(batch_, last);
-    return real_type(type_) == dtype::f32 ? upload_as<float>(shape) : upload_as<double>(shape);
+    const device_scope scope(home_);
+    const term by_columns = upload(widest_type(type_), followed_by(batch_, {columns_, rows_}), values_.data(),
+                                   values_.size() / parts_);
+    return reshape(cast(transposed(by_columns), type_), followed_by(batch_, last));
 }
 
 host_matrices host_matrices::alike(int rows, int columns) const {

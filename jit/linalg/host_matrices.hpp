@@ -1,4 +1,5 @@
 // A batch of matrices on the host, as LAPACK takes them: by columns, and in double precision as in NumPy.
+// The device transposes and converts them.
 #pragma once
 
 #include "ir/node.hpp"
@@ -41,7 +42,7 @@ public:
     [[nodiscard]] std::complex<double> get(std::int64_t matrix, int row, int column) const;
     void set(std::int64_t matrix, int row, int column, std::complex<double> value);
 
-    /// A new array on the device, in the precision that the operand had.
+    /// A copy on the device, in the precision that the operand had.
     [[nodiscard]] term uploaded() const;
     /// The same, with `last` in place of the matrices' two axes.
     [[nodiscard]] term uploaded(const dims& last) const;
@@ -54,13 +55,6 @@ private:
     [[nodiscard]] std::int64_t place(std::int64_t matrix, std::int64_t row, std::int64_t column) const {
         return ((matrix * columns_ + column) * rows_ + row) * parts_;
     }
-    template <class Real>
-    void download_from(const term& matrices);
-    template <class Real>
-    [[nodiscard]] term upload_as(const dims& shape) const;
-    /// Calls `visit(place in row-major order, place here)` for each real number.
-    template <class Visit>
-    void for_each_number(Visit visit) const;
 
     device home_;
     dtype type_;
