@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstring>
 #include <thread>
 #include <vector>
@@ -26,6 +27,17 @@ void copy_in_parallel(std::byte* to, const std::byte* from, std::size_t bytes) {
     for (std::size_t part = 1; part < threads; ++part)
         others.emplace_back(copy_part, part);
     copy_part(0);
+}
+
+/// A CPU's driver puts a waiting thread to sleep, and waking it takes as long as a step of a small solver.
+cl_int wait_awake(const cl::Event& done, ordered_queue& queue) {
+    const auto patience = std::chrono::steady_clock::now() + std::chrono::microseconds(200);
+    if (const cl_int status = queue.flush(); status != CL_SUCCESS)
+        return status;
+    while (done.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>() > CL_COMPLETE &&
+           std::chrono::steady_clock::now() < patience)
+        std::this_thread::yield();
+    return done.wait();
 }
 
 } // namespace
@@ -95,15 +107,13 @@ void transfer_engine::download_short(std::span<const cl::Buffer> from, std::size
     cl::Event last;
     for (std::size_t i = 0; i < from.size(); ++i)
         last = read(from[i], offset, to + i * bytes, bytes);
-    check(last.wait(), "copying from the device");
+    check(is_gpu_ ? last.wait() : wait_awake(last, queue_), "copying from the device");
     if (is_staged)
         std::memcpy(data, to, from.size() * bytes);
 }
 
 void transfer_engine::download(const cl::Buffer& from, std::size_t offset, void* data, std::size_t bytes) {
-    if (!is_gpu_)
-        return check(read(from, offset, data, bytes).wait(), "copying from the device");
-    if (bytes < short_bytes)
+    if (!is_gpu_ || bytes < short_bytes)
         return download_short({&from, 1}, offset, data, bytes);
     const std::scoped_lock lock(mutex_);
     const auto request = [&](std::size_t done) {
