@@ -58,7 +58,7 @@ struct memory_needs {
 
 /// Residuals of up to this size are not worth running anything twice.
 std::int64_t trifling_bytes(const trace& all) {
-    constexpr std::int64_t most = 256 << 20;
+    constexpr std::int64_t most = std::int64_t{2} << 30;
     const auto placed =
         std::ranges::find_if(all.variables, [](const variable& v) { return v.owner != nullptr; });
     const auto on = [&](const device_profile& device) { return std::min(most, device.memory_bytes / 32); };
