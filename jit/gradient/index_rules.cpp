@@ -144,7 +144,6 @@ void pull_scatter(const node& n, const term& g, reverse_walk& walk) {
         return gather(how.axis == prim::scatter::flat ? reshape(from, -1) : from, at, axis,
                       how.skips || at.get() != positions.get());
     };
-    const term zero = literal_of(0, n.type);
     if (how.how == update::min || how.how == update::max) { // all that tie share the cotangent
         const term result = share(n);
         const term kept = cast(base == result, n.type);

@@ -109,10 +109,6 @@ ulong soft_stand_in(ulong a, ulong b) { return a; }
 
 ulong soft_square(ulong a) { return soft_multiply(a, a); }
 
-ulong soft_scale(ulong a, ulong b) { return soft_is_zero(a) | soft_is_zero(b) ? 0 : soft_multiply(a, b); }
-
-ulong soft_stand_in(ulong a, ulong b) { return a; }
-
 ulong soft_deg2rad(ulong a) { return soft_multiply(a, 0x3f91df46a2529d39UL); }
 
 ulong soft_rad2deg(ulong a) { return soft_multiply(a, 0x404ca5dc1a63c1f8UL); }
