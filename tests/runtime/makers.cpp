@@ -117,7 +117,7 @@ TEST_CASE_FIXTURE(small_gpu, "without long atomics, a long scatter still runs on
 }
 
 TEST_CASE("an array as large as the device's largest buffer is not rounded beyond it") {
-    constexpr std::size_t largest = (1 << 20) + 4100;
+    constexpr std::size_t largest = (32 << 20) + 4100; // OpenCL promises 32 MiB
     pretence driver;
     driver.answer(CL_DEVICE_MAX_MEM_ALLOC_SIZE, cl_ulong{largest});
     const fl::device_scope scope(fresh_device());
