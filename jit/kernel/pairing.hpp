@@ -11,7 +11,7 @@ namespace fusel::detail {
 /// The terms that a floating sum adds plainly, before it carries them to its total.
 inline constexpr int plain_terms = 128;
 /// A shorter sum does not repay copying its operands.
-inline constexpr double least_depth = 16;
+inline constexpr double least_depth = 9;
 
 /// Products that are added up one after another, as the taps of a convolution are. They can take turns with
 /// one set of sums.

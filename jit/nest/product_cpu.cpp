@@ -1,5 +1,6 @@
 // A CPU's product. One work-item has the whole tile, and takes its blocks in turn. Between stretches their
 // results wait in local memory.
+#include "nest/addresses.hpp"
 #include "nest/products.hpp"
 #include "nest/values.hpp"
 
@@ -29,7 +30,11 @@ public:
                 fill_right_panels(own_start, right);
             });
             count("unit", units_, p_.block_units, [&](const val& unit) {
-                count("row", rows_, p_.block_rows, [&](const val& row) { run_block(row, unit); });
+                count("row", rows_, p_.block_rows, [&](const val& row) {
+                    if (p_.fetches_ahead)
+                        fetch_share(unit / p_.block_units * (rows_ / p_.block_rows) + row / p_.block_rows);
+                    run_block(row, unit);
+                });
             });
         });
         for_results([&](const val& row, const val& unit) {
@@ -66,8 +71,11 @@ private:
         return (p_.left_along_depth ? p_.depth : p_.most_rows) + width_;
     }
 
-    val left_element(value_id id, const val& row, const val& step) {
-        return panels_[id][p_.left_along_depth ? row * left_pitch() + step : step * left_pitch() + row];
+    /// With indices as wide as a pointer, the rows of a block are constant offsets from one.
+    val left_element(value_id id, const val& first_row, int row, const val& step) {
+        const val first = convert(first_row, dtype::i64);
+        return panels_[id][p_.left_along_depth ? first * left_pitch() + step + row * left_pitch()
+                                               : step * left_pitch() + first + row];
     }
 
     /// What one block reads is kept together. `first` is the first unit of a block.
@@ -82,8 +90,9 @@ private:
         const val first = along ? start : tile_.first_row;
         const val length = along ? steps_ : real_rows_;
         const val whole = f_.out.let("whole", length / width_ * width_);
-        count("line", along ? real_rows_ : steps_, 1, [&](const val& line) {
-            along ? f_.bind(tile_.row, tile_.first_row + line) : tile_.bind_term(start + line);
+        count("line", along ? rows_ : steps_, 1, [&](const val& line) {
+            along ? f_.bind(tile_.row, tile_.first_row + min(line, real_rows_ - 1))
+                  : tile_.bind_term(start + line);
             hoist(f_, values);
             const auto element = [&](std::size_t i, const val& place) {
                 return panels_[p_.operands.left[i]][line * left_pitch() + place];
@@ -93,8 +102,8 @@ private:
                 for (std::size_t i = 0; i < values.size(); ++i)
                     f_.out.run(builtin::store, {element(i, place), splat(value_of(f_, values[i]), width_)});
             });
-            f_.loop("place", dtype::i32, {whole, length, 1, 1}, [&](const val& place) {
-                f_.bind(fast, first + place);
+            f_.loop("place", dtype::i32, {whole, along ? steps_ : rows_, 1, 1}, [&](const val& place) {
+                f_.bind(fast, first + min(place, length - 1));
                 for (std::size_t i = 0; i < values.size(); ++i)
                     f_.out.assign(element(i, place), value_of(f_, values[i]));
             });
@@ -122,6 +131,41 @@ private:
             });
     }
 
+    /// Asks for the elements that `values` load at this point, but for lookups and vectors.
+    void fetch_matrices(const value_list& values, variable own) {
+        for (const value_id id : f_.k.cone(values)) {
+            const value& v = f_.k.values[id];
+            if (v.code == opcode::load && v.at.is_of_variables() && v.at.coefficient(own) != 0 &&
+                v.at.coefficient(f_.k.inner[0]) != 0)
+                f_.out.run(builtin::prefetch,
+                           {f_.parameters.buffer(v.immediate, v.type)[index_of(f_, v.at, v.immediate)]});
+        }
+    }
+
+    /// Before each block, asks for its share of what the next stretch will copy.
+    void fetch_share(const val& block) {
+        const val blocks = f_.out.let("blocks", units_ / p_.block_units * (rows_ / p_.block_rows));
+        const val steps = f_.out.let("next_steps", convert(min(tile_.end_term - end_, p_.depth), dtype::i32));
+        const auto fetch = [&](const value_list& values, variable own, const val& first, const val& places,
+                               bool along) {
+            const val lines = along ? places : steps;
+            const val share = f_.out.let("share", (lines + blocks - 1) / blocks);
+            const val begin = f_.out.let("begin", block * share);
+            f_.loop("line", dtype::i32, {begin, min(begin + share, lines), 1, 1}, [&](const val& line) {
+                f_.loop("place", dtype::i32, {0, along ? steps : places, width_, 1}, [&](const val& place) {
+                    f_.bind(own, first + (along ? line : place));
+                    tile_.bind_term(end_ + (along ? place : line));
+                    fetch_matrices(values, own);
+                });
+            });
+        };
+        f_.when(0 < steps, [&] {
+            fetch(p_.operands.left, tile_.row, tile_.first_row, real_rows_, p_.left_along_depth);
+            fetch(p_.operands.right, tile_.column, tile_.first_unit * width_, units_ * width_,
+                  p_.right_along_depth);
+        });
+    }
+
     [[nodiscard]] val slot_of(const val& row, const val& unit) const { return row * p_.most_units + unit; }
 
     void for_results(const pair_visitor& body) {
@@ -139,10 +183,9 @@ private:
         for (accumulator& a : running)
             a.states = variables(f_, "sum", a.states);
 
-        count("step", steps_, 1, [&](const val& step) {
+        f_.loop("step", dtype::i64, {0, convert(steps_, dtype::i64)}, [&](const val& step) {
             tile_.run_step(
-                running,
-                [&](value_id id, int r) { return left_element(id, min(row + r, real_rows_ - 1), step); },
+                running, [&](value_id id, int r) { return left_element(id, row, r, step); },
                 [&](value_id id, int u) { return right_unit(id, unit, u, step); });
         });
 

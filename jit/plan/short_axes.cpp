@@ -63,7 +63,8 @@ unsigned short_axes(const kernel& k, const dims& domain, const device_profile& p
         }))
         return 0;
     const survey facts(k, profile);
-    if (!facts.large)
+    // A GPU has too few registers for the sums of all those rows, and shares their operand in tiles.
+    if (!facts.large || (profile.gpu && pairing_of_passes(k, facts.order)))
         return 0;
     std::int64_t copies = 1;
     unsigned axes = 0;

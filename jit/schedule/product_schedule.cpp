@@ -179,6 +179,8 @@ private:
                 static_cast<int>(facts_.row_length <= p_.depth
                                      ? static_cast<std::int64_t>(facts_.row_length)
                                      : std::gcd(static_cast<std::int64_t>(facts_.row_length), p_.depth));
+        p_.fetches_ahead =
+            profile_.pocl && k_.inner.size() == 1 && facts_.row_length > p_.depth && !p_.operands.in_turn;
         share_among_cores();
     }
 

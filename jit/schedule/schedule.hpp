@@ -36,6 +36,8 @@ struct vectorise {
     ending end = ending::checked;
     /// A peeled unit is moved back too, and masks its repeated lanes out of reductions.
     bool loads_whole_units = false;
+    /// The lanes are successive steps of folds. They are loaded and stored together, and folded one by one.
+    bool in_turn = false;
 };
 
 /// A thread computes a block of consecutive points of an outer variable, which share what they have in
@@ -145,6 +147,8 @@ struct multiply {
     bool matrix_cores = false;
     /// Tiles below the diagonal are left out, and filled from their mirror images.
     bool symmetric = false;
+    /// A CPU asks for the operands of the next stretch while it works on this one.
+    bool fetches_ahead = false;
 
     /// The elements after each line of a GPU's panel, which spread the lines over its banks.
     static constexpr int padding = 4;
