@@ -179,6 +179,35 @@ TEST_CASE_TEMPLATE("records of each length are written whole, up to a ragged end
     }
 }
 
+TEST_CASE("a join that is reshaped is written as records, and read back in either direction") {
+    const scoped_profile small(fl::detail::miniature(fl::detail::current_profile()));
+    const auto values = scrambled(1006, 1000);
+    const fl::array<int> a = values.upload();
+    const auto woven =
+        fl::ravel(fl::stack(fl::bundle(a(slice(-1, {}, -2)), a(slice(-2, {}, -2)) + a(slice({}, {}, 2))), 1));
+    CHECK(!dump_mentions(woven, "magic"));
+    check(is(woven, tabulate<int>(1006, [&](const dims& i) {
+                 return values[1005 - i[0]] + (i[0] % 2 == 0 ? 0 : values[i[0] - 1]);
+             })));
+}
+
+TEST_CASE("a fold loads several steps at once, and ends a row one by one") {
+    const scoped_profile small(fl::detail::miniature(fl::detail::current_profile()));
+    const auto hash = [](auto state, auto value) { return state * 31U + value; };
+    for (const int length : {48, 53}) {
+        const auto values = scrambled({20, length}, 1000);
+        const auto backwards = fl::flip(
+            fl::running_fold(fl::flip(fl::eval(fl::cast<unsigned>(values.upload())), 1), 7U, hash, 1), 1);
+        CHECK(dump_mentions(backwards, "steps loaded at once") == on_gpu());
+        check(is(backwards, tabulate<unsigned>({20, length}, [&](const dims& i) {
+                     unsigned state = 7;
+                     for (std::int64_t k = length - 1; k >= i[1]; --k)
+                         state = hash(state, static_cast<unsigned>(values[{i[0], k}]));
+                     return state;
+                 })));
+    }
+}
+
 TEST_CASE("stores that run across the loads are written whole") {
     const scoped_profile small(fl::detail::miniature(fl::detail::current_profile()));
     const auto a = counting({45, 2, 71});

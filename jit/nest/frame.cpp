@@ -77,7 +77,7 @@ void frame::barrier() {
 }
 
 val frame::size(std::string_view stem, std::int64_t n, const parameter_key& key) {
-    return specialised && n >= 0 && n <= small_extent ? convert(val(n), index)
+    return specialised && std::abs(n) <= small_extent ? convert(val(n), index)
                                                       : parameters.number(stem, n, key);
 }
 

@@ -123,7 +123,8 @@ private:
     // aligned window around it, which its neighbours share.
     val run_on_gpu(int first_lane, int run) {
         const int widest = alignment_of(f_, v_.at, v_.type);
-        if (a_.stride == 1 && run > 1 && (widest < run || (v_.at.offset % run != 0 && !f_.specialised)))
+        const int piece = std::min(run, 16 / size_of(v_.type));
+        if (a_.stride == 1 && run > 1 && (widest < piece || (v_.at.offset % piece != 0 && !f_.specialised)))
             return vector(builtin::load, element(first_lane), run);
         vals parts;
         for (int lane = 0; lane < run; ++lane) {
@@ -150,9 +151,9 @@ private:
         constexpr std::int64_t longest_record = 8;
         if (a_.stride == 1 && run > 1)
             return vector(builtin::load, element(first_lane), run);
-        if (a_.stride < 2 || a_.stride > longest_record || run < 4 || !a_.step.is(a_.stride))
+        const auto stride = static_cast<int>(std::min(std::abs(a_.stride), longest_record + 1));
+        if (stride < 2 || stride > longest_record || run < 4 || !a_.step.is(a_.stride))
             return lane_by_lane(first_lane, run);
-        const auto stride = static_cast<int>(a_.stride);
         const std::int64_t record =
             v_.at.offset - (v_.at.offset - f_.here.near->anchor_of(v_.immediate, v_.at)) % stride;
         std::vector<int> fields;
@@ -163,12 +164,15 @@ private:
             return lane_by_lane(first_lane, run);
         const int own = static_cast<int>(v_.at.offset - record) - fields[0];
         const int last_start = (run - 1) * (stride - 1) + fields.back() - fields[0];
+        const int lowest_lane = a_.stride > 0 ? first_lane : first_lane + run - 1;
         vals parts;
         for (int at = own; at < own + run * stride; at += stride) {
             const int start = std::min(at / run * run, last_start);
             parts.push_back(lanes_of(
-                f_.out.let("x", vector(builtin::load, element(first_lane, start - own), run)), at - start));
+                f_.out.let("x", vector(builtin::load, element(lowest_lane, start - own), run)), at - start));
         }
+        if (a_.stride < 0)
+            std::ranges::reverse(parts);
         return vector_of(parts);
     }
 

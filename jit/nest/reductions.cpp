@@ -106,8 +106,22 @@ accumulator begin_accumulator(frame& f, const inner_loops& inner, const loop& l,
     return result;
 }
 
+std::vector<vals> fold_in_turn(frame& f, const accumulator& a, const value_list& elements) {
+    const vals all = values_of(f, elements, f.here.lanes.width);
+    std::vector<vals> states(1, named(f, "before", a.states));
+    for (int lane = 0; lane < f.here.lanes.width; ++lane)
+        states.push_back(combine(f, a.of->step, states.back(),
+                                 each(all, [&](const val& vector) { return lanes_of(vector, lane); })));
+    f.out.assign(a.states, states.back());
+    return states;
+}
+
 void accumulate(frame& f, const accumulator& a, const value_list& elements) {
     const loop& l = *a.of;
+    if (f.lanes.in_turn && has_lanes(f, l)) {
+        fold_in_turn(f, a, elements);
+        return;
+    }
     if (l.count && f.width_of(*l.count) > 1) { // some lanes have ended
         const val going = convert(value_of(f, l.variables[0]) < value_of(f, *l.count), dtype::b8);
         vals next = combine(f, l.step, a.states, values_of(f, elements, a.width));

@@ -23,6 +23,12 @@ public:
 
     void run() {
         const bool exclusive = l_.how.is == prim::accumulate::form::exclusive_scan;
+        if (f_.lanes.in_turn) {
+            const std::vector<vals> states = fold_in_turn(f_, a_, l_.elements);
+            return publish(f_, l_, gathered([&](std::size_t i, int lane) {
+                               return states[exclusive ? lane : lane + 1][i];
+                           }));
+        }
         const vals elements = elements_of(f_, l_, l_.elements, width_);
         if (!f_.along) {
             const vals before = named(f_, "before", a_.results());

@@ -63,7 +63,7 @@ private:
         prefetch(f_, p.of->buffer, p.of->at, p.value->type);
         const bool together = bins_.empty() && !is_atomic(p) && p.wanted->width == 1;
         const bool replaces = p.of->how == update::replace;
-        if (together && p.a.stride == 1 && lanes_.run > 1)
+        if (together && p.a.stride == 1 && lanes_.run > 1 && !f_.lanes.in_turn)
             f_.when(p.wanted, [&] { write_runs(p); });
         else if (together && p.a.stride == 1 && replaces && lanes_.count.is_set() && !f_.profile.gpu)
             f_.when(p.wanted, [&] {

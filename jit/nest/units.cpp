@@ -14,7 +14,7 @@ lane_set whole_unit(const frame& f, const val& first) {
 }
 
 lane_set checked_unit(frame& f, const val& unit) {
-    const auto [v, width, run, interleaved, end, whole] = f.lanes;
+    const auto [v, width, run, interleaved, end, whole, in_turn] = f.lanes;
     const bool holds = f.s.has<step::hold>();
     const bool shuffles = f.team > 1 && f.s.find<step::share>()->shuffles;
     const bool may_be_outside = holds || (!f.k.scans.empty() && f.team > 1);
@@ -128,7 +128,10 @@ void for_units(frame& f, const unit_range& range, const action& body, const bloc
         });
     else
         f.loop("u", f.index, {range.first, stop, range.step, unroll}, trip);
-    if (peeled)
+    if (peeled && f.lanes.in_turn)
+        f.loop("u", f.index, {whole * f.lanes.width, f.extent(f.lanes.over), 1, 1},
+               [&](const val& step) { f.bind(f.lanes.over, step), body(); });
+    else if (peeled)
         f.when(whole < range.last && whole >= range.first && equal((whole - range.first) % range.step, 0),
                [&] { f.bind(partial_unit(f, whole)), body(); });
 }

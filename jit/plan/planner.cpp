@@ -36,12 +36,14 @@ void add_to_group(Groups& groups, const write& w, Alike alike) {
     (group == groups.end() ? groups.emplace_back() : *group).push_back(w);
 }
 
+const prim::border* as_border(const node& n) {
+    return (n.as<prim::reshape>() != nullptr ? n.input(0) : n).as<prim::border>();
+}
+
 /// The plain write that a scatter is, if its positions are one run along its axis.
 std::optional<write> as_plain_write(const node& scatter, destination target) {
     const auto& how = std::get<prim::scatter>(scatter.is);
-    const node& positions = scatter.input(1);
-    const auto* run =
-        (positions.as<prim::reshape>() != nullptr ? positions.input(0) : positions).as<prim::border>();
+    const prim::border* run = as_border(scatter.input(1));
     if (run == nullptr || run->mode != border_mode::edge || how.how != update::replace || !how.unique)
         return std::nullopt;
     target.replaceable = 0;
@@ -49,11 +51,19 @@ std::optional<write> as_plain_write(const node& scatter, destination target) {
     return write{scatter.inputs[2], target};
 }
 
+/// Whether it is better to reshape the target than this value. A scatter is made in its target, and a join
+/// along a short last axis is written as records.
+bool needs_own_shape(const node& n) {
+    const auto* how = n.as<prim::elementwise>();
+    return n.as<prim::scatter>() != nullptr ||
+           (how != nullptr && how->operation == op::select && as_border(n.input(0)) != nullptr &&
+            n.input(0).shape.size() > 1 && n.input(0).shape.back() > 1 && n.shape.back() <= small_extent);
+}
+
 /// The parts of a join as writes of their own, so that those of one shape share a kernel; or else `whole`.
 write_group parts_of(write whole) {
-    // A scatter is made in its target, so it is the target that is reshaped.
     if (const node& top = *whole.value.get(); top.as<prim::reshape>() != nullptr &&
-                                              top.input(0).as<prim::scatter>() != nullptr &&
+                                              needs_own_shape(top.input(0)) &&
                                               whole.target.strides == row_major_strides(top.shape)) {
         whole.target.strides = row_major_strides(top.input(0).shape);
         whole.value = share(top.input(0));

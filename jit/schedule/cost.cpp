@@ -92,7 +92,7 @@ void for_each_needed(const kernel& k, value_list pending, std::vector<bool>& see
 
 /// The variable in which neighbouring lanes or threads differ.
 variable fastest_of(const schedule& s) {
-    return s.has<step::vectorise>() || s.order.empty() ? s.lanes().over : s.order[0];
+    return (s.has<step::vectorise>() && !s.lanes().in_turn) || s.order.empty() ? s.lanes().over : s.order[0];
 }
 
 class instruction_counter {
@@ -228,7 +228,7 @@ double lookups(const kernel& k, const schedule& s, const device_profile& profile
 /// On a GPU, rows that have a team each share nothing in the first-level cache, so each fetches whole sectors
 /// of all the rows that it reads.
 double bytes_by_rows(const kernel& k, const schedule& s, const device_profile& profile) {
-    const variable v = s.lanes().over;
+    const variable v = fastest_of(s);
     if (!profile.gpu || !k.is_inner(v))
         return 0;
     double bytes = 0;

@@ -91,7 +91,7 @@ public:
             s_.add(step::vectorise{v, 4, 1, true}); // the atomics of a warp should meet in one cache line
         else if (v == row_ && (is_plain(v) || is_packed(v)))
             s_.add(lane_chooser::contiguous(v, lanes_.vector));
-        else if (!fills_warps || records_along(k_, row_).empty())
+        else if (is_light() && (!fills_warps || records_along(k_, row_).empty()))
             s_.add(lanes_.checked(v, 4, true));
         if (fills_warps)
             exchange_records(k_, s_, row_, profile_);
@@ -103,6 +103,9 @@ private:
     [[nodiscard]] bool is_plain(variable v) const {
         return lanes_.is_aligned_along(v) && !lanes_.jumps_along(v);
     }
+
+    /// A longer body keeps enough loads in flight by itself, and several copies of it would spill.
+    [[nodiscard]] bool is_light() const { return std::ssize(k_.cone(k_.roots())) <= 200; }
 
     /// Short records, such as pixels. Single elements of them load well enough unless they are narrow, but
     /// they never store well.
@@ -243,6 +246,8 @@ public:
           choose_(facts), along_(facts.prefers_along(9)), warp_(facts.profile.warp) {}
 
     void run() {
+        if (waits_for_each_step())
+            return read_ahead();
         if (!k_.scans.empty() && (along_ || k_.chained_scan() != nullptr))
             scan_along_rows();
         else if (along_)
@@ -286,6 +291,45 @@ private:
         return first.scatters &&
                (!may_interleave ||
                 static_cast<double>(k_.footprint_of(first.at).highest()) > dense_share * facts_.work);
+    }
+
+    [[nodiscard]] bool streams_run_along(variable v) const {
+        return std::ranges::any_of(facts_.streams, [&](const auto& a) { return std::abs(a.stride(v)) == 1; });
+    }
+
+    /// Whether the kernel only folds, and other threads neither hide the wait for an element nor share its
+    /// sector.
+    [[nodiscard]] bool waits_for_each_step() const {
+        const auto is_plain_fold = [&](value_id id) {
+            return k_.loop_at(id).how.order == ordering::sequential && !k_.loop_at(id).count;
+        };
+        return facts_.sequential && k_.scatter == scatter_method::none && k_.inner.size() == 1 &&
+               std::ranges::all_of(k_.passes, is_plain_fold) &&
+               std::ranges::all_of(k_.scans, is_plain_fold) && !facts_.streams.empty() &&
+               !facts_.is_ragged(k_.inner[0]) &&
+               (!facts_.large || (facts_.row_length > small_extent &&
+                                  (2 * facts_.rows < busy_ || streams_run_along(k_.inner[0]))));
+    }
+
+    // A few threads have registers to spare for many steps. Many take a sector of each stream.
+    void read_ahead() {
+        constexpr std::int64_t spare_bytes = 512;
+        constexpr std::int64_t most_values = 1200;
+        std::int64_t step_bytes = 0;
+        for (const memory_access& a : facts_.streams)
+            step_bytes += std::max(a.bytes, 4);
+        const std::int64_t wanted = !facts_.large             ? 8
+                                    : 4 * facts_.rows < busy_ ? spare_bytes / step_bytes
+                                                              : 32 / facts_.element_bytes();
+        const std::int64_t steps = std::min(wanted, most_values / std::ssize(k_.cone(k_.roots())));
+        const unsigned width = std::bit_floor(static_cast<unsigned>(std::clamp<std::int64_t>(steps, 2, 16)));
+        lanes_ = lane_chooser::contiguous(k_.inner[0], static_cast<int>(width));
+        lanes_.in_turn = true;
+        s_.add(lanes_);
+        s_.add(step::pipeline{1});
+        if (facts_.large) // small groups spread the rows over all the compute units
+            s_.group = std::min(s_.group,
+                                facts_.rows > 8.0 * warp_ * facts_.profile.compute_units ? 4 * warp_ : warp_);
     }
 
     /// Enough threads for each to make about `trips` trips, or more if there are too few rows for the device.
@@ -373,13 +417,6 @@ private:
         const bool are_few_pairs = pairs && facts_.large && facts_.work < 16 * busy_;
         const bool runs = std::ranges::any_of(facts_.streams, [&](const auto& a) { return a.runs_along(v); });
         const bool wide = v != no_variable && k_.extent(v) >= warp_;
-        // A fold waits for each of its steps, so a few rows are best spread over all the compute units.
-        const double rows_of_unit = facts_.rows / facts_.profile.compute_units;
-        if (facts_.large && facts_.sequential && !pairs && k_.scatter == scatter_method::none &&
-            2 * rows_of_unit <= s_.group) {
-            s_.group = std::min(s_.group, std::max(warp_, power_of_two_over(rows_of_unit, s_.group)));
-            return;
-        }
         if (wide && (pairs || runs) && !are_few_pairs && !facts_.is_ragged(v))
             lanes_ = choose_.checked(v, pairs ? 4 : choose_.vector, true);
         if (facts_.sequential || k_.is_ordered() || !k_.scans.empty())

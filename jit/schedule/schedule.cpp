@@ -13,6 +13,8 @@ struct describer {
     const kernel& k;
 
     std::string operator()(const step::vectorise& s) const {
+        if (s.in_turn)
+            return fmt::format("{} steps loaded at once", s.width);
         return fmt::format("{} lanes{}{}{}", s.width,
                            k.inner.empty()      ? ""
                            : k.is_inner(s.over) ? " along the rows"
