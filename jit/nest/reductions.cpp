@@ -191,16 +191,13 @@ void run_nested(frame& f, const loop& l) {
 }
 
 void run_passes(frame& f, const inner_loops& inner, const value_list& passes) {
-    const bool is_short =
-        f.s.has<step::hold>() ||
-        (f.specialised && f.k.points(set_of(f.k.inner)) <= small_extent && f.k.bounded_pass() == nullptr);
     std::vector<accumulator> all;
     value_list elements;
     for (const value_id id : passes) {
         const loop& l = f.k.loop_at(id);
         hoist(f, f.k.values[id].operands);
         const int width = f.along && l.how.order != ordering::commutative ? 1 : f.lanes.width;
-        all.push_back(begin_accumulator(f, inner, l, width, !is_short));
+        all.push_back(begin_accumulator(f, inner, l, width, !inner.fit_one_block()));
         elements.insert(elements.end(), l.elements.begin(), l.elements.end());
     }
     const auto add_all = [&](const value_list& ids, const std::vector<store>& stores) {

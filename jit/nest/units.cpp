@@ -72,6 +72,20 @@ int block_trips(const frame& f) {
     return !f.specialised ? 4 : uses_roots(f) ? 32 : 16;
 }
 
+std::int64_t units_in_row(const frame& f) {
+    std::int64_t total = 1;
+    for (const variable v : f.k.inner)
+        total *= f.units(v);
+    return total;
+}
+
+/// A row that is not cut is one part.
+std::int64_t units_in_part(const frame& f) {
+    return f.k.part == no_variable ? units_in_row(f)
+           : f.k.inner.size() == 1 ? f.k.chunk / (f.along ? f.lanes.width : 1)
+                                   : ceil_div(units_in_row(f), f.k.extent(f.k.part));
+}
+
 } // namespace
 
 void bind_unit(frame& f, const val& unit) {
@@ -162,12 +176,15 @@ val trips_of(frame& f, const loop& l) {
     return convert(greatest_lane(f, value_of(f, l.count.value_or(0))), f.index);
 }
 
+bool inner_loops::fit_one_block() const {
+    return f_.s.has<step::hold>() || (f_.specialised && f_.k.bounded_pass() == nullptr && !uses_roots(f_) &&
+                                      ceil_div(units_in_part(f_), f_.team) <= block_trips(f_));
+}
+
 unit_range inner_loops::share(bool in_step) const {
     const kernel& k = f_.k;
     const val& member = f_.thread.member;
-    std::int64_t total = 1;
-    for (const variable v : k.inner)
-        total *= f_.units(v);
+    const std::int64_t total = units_in_row(f_);
     unit_range range{k.inner, member, f_.size("units", total, {-1}), f_.team, f_.along};
     range.is_short =
         k.part == no_variable && f_.team == 1 && f_.specialised && total <= small_extent && !f_.along;
@@ -178,9 +195,7 @@ unit_range inner_loops::share(bool in_step) const {
     range.backwards = backwards;
     val begin = 0;
     if (k.part != no_variable) {
-        const val span =
-            f_.parameters.number("span", k.inner.size() == 1 ? k.chunk / (f_.along ? f_.lanes.width : 1)
-                                                             : ceil_div(total, k.extent(k.part)));
+        const val span = f_.parameters.number("span", units_in_part(f_));
         begin = f_.out.let("begin", value_of(f_, k.part) * span);
         range.last = f_.out.let("last", in_step ? begin + span : f_.loop_end(begin + span, range.last));
         range.first = begin + member;

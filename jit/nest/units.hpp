@@ -46,6 +46,8 @@ public:
     /// a team make equally many trips.
     void for_each_trip(const value_list& needed, const action& body, const block_runner& run_block,
                        bool in_step = false) const;
+    /// Whether the source may rely on a thread's trips being too few for a sum to need compensating.
+    [[nodiscard]] bool fit_one_block() const;
     /// Runs `body` for each unit of the strip, if there is one.
     void for_strip(const action& body) const;
     /// The length of the arrays that hold a value for each unit of the strip; 0 if there is none.
