@@ -113,7 +113,9 @@ void transfer_engine::download_short(std::span<const cl::Buffer> from, std::size
 }
 
 void transfer_engine::download(const cl::Buffer& from, std::size_t offset, void* data, std::size_t bytes) {
-    if (!is_gpu_ || bytes < short_bytes)
+    if (!is_gpu_)
+        return check(wait_awake(read(from, offset, data, bytes), queue_), "copying from the device");
+    if (bytes < short_bytes)
         return download_short({&from, 1}, offset, data, bytes);
     const std::scoped_lock lock(mutex_);
     const auto request = [&](std::size_t done) {

@@ -38,6 +38,17 @@ term every_other(const term& a, std::size_t axis, std::int64_t first) {
     return remap(a, slicing(a.shape(), subscripts));
 }
 
+/// Whether an element of a half spectrum is its first or its last.
+term is_at_end(const term& half, std::size_t axis) {
+    const std::int64_t m = half.shape()[axis] - 1;
+    const term k = make_iota(m + 1, axis, half.shape().size(), index_type(m));
+    return (k == 0) | (k == m);
+}
+
+term with_real_ends(const term& half, std::size_t axis) {
+    return make_complex(real(half), select(is_at_end(half, axis), 0, imag(half)));
+}
+
 /// From frequencies 0 to m of paired samples, those of the real signal; or with `sign` 1, the other way
 /// round. Either comes out doubled.
 term recombined(const term& a, std::size_t axis, double sign) {
@@ -53,7 +64,8 @@ term recombined(const term& a, std::size_t axis, double sign) {
     const term image = remap(a, flipping(a.shape(), dims(axis)));
     const term x = real(a) - real(image);
     const term y = imag(a) + imag(image);
-    return make_complex(real(a) + real(image) - (sine * x + cosine * y),
+    // An infinite sum of the signal must not meet the zero of the sine.
+    return make_complex(real(a) + real(image) - (select(is_at_end(a, axis), 0, sine * x) + cosine * y),
                         imag(a) - imag(image) - (sine * y - cosine * x));
 }
 
@@ -86,7 +98,7 @@ public:
         const std::size_t last = axes_.back();
         const std::span<const std::size_t> others(axes_.data(), axes_.size() - 1);
         if (which_ == transform::rfft && has_pairs())
-            return along(spectrum_of_pairs(cast(input_, real_type(type))) * (scale / 2), others);
+            return along(spectrum_of_pairs(cast(input_, real_type(type)), scale), others);
         const term scaled = scales ? cast(input_, type) * scale : cast(input_, type);
         if (which_ == transform::fft || which_ == transform::ifft)
             return along(scaled, axes_);
@@ -101,22 +113,20 @@ private:
     [[nodiscard]] bool is_inverse() const { return which_ == transform::ifft || which_ == transform::irfft; }
     [[nodiscard]] bool has_pairs() const { return last_length_ % 2 == 0 && input_.shape().size() < max_rank; }
 
-    /// Twice the half spectrum.
-    [[nodiscard]] term spectrum_of_pairs(const term& signal) const {
+    [[nodiscard]] term spectrum_of_pairs(const term& signal, double scale) const {
         const std::size_t last = axes_.back();
         const term paired =
             along(make_complex(every_other(signal, last, 0), every_other(signal, last, 1)), {&last, 1});
         std::vector<pad_width> widths(signal.shape().size(), {0, 0});
         widths[last] = {0, 1};
-        return recombined(pad(paired, widths, pad_mode::wrap), last, -1);
+        const term halved = for_both_parts([&](part which) { return part_of(paired, which) * (scale / 2); });
+        return with_real_ends(recombined(pad(halved, widths, pad_mode::wrap), last, -1), last);
     }
 
     [[nodiscard]] term signal_in_pairs(const term& half) const {
         const std::size_t last = axes_.back();
         const std::int64_t m = last_length_ / 2;
-        // As in NumPy, the imaginary parts at the two ends are ignored.
-        const term k = make_iota(m + 1, last, half.shape().size(), index_type(m));
-        const term spectrum = make_complex(real(half), select((k == 0) | (k == m), 0, imag(half)));
+        const term spectrum = with_real_ends(half, last); // as NumPy takes it
         const term paired = along(slice_along(recombined(spectrum, last, 1), last, 0, m), {&last, 1});
         return reshape(stack(std::array{real(paired), imag(paired)}, static_cast<std::int64_t>(last) + 1),
                        with_extent(half.shape(), last, last_length_));

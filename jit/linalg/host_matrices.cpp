@@ -63,7 +63,7 @@ term host_matrices::uploaded(const dims& last) const {
     const device_scope scope(home_);
     const term by_columns = upload(widest_type(type_), followed_by(batch_, {columns_, rows_}), values_.data(),
                                    values_.size() / parts_);
-    return reshape(cast(transposed(by_columns), type_), followed_by(batch_, last));
+    return evaluate(reshape(cast(transposed(by_columns), type_), followed_by(batch_, last)));
 }
 
 host_matrices host_matrices::alike(int rows, int columns) const {

@@ -42,7 +42,7 @@ public:
     [[nodiscard]] std::complex<double> get(std::int64_t matrix, int row, int column) const;
     void set(std::int64_t matrix, int row, int column, std::complex<double> value);
 
-    /// A copy on the device, in the precision that the operand had.
+    /// A new array on the device, in the precision that the operand had.
     [[nodiscard]] term uploaded() const;
     /// The same, with `last` in place of the matrices' two axes.
     [[nodiscard]] term uploaded(const dims& last) const;

@@ -123,7 +123,7 @@ private:
     // aligned window around it, which its neighbours share.
     val run_on_gpu(int first_lane, int run) {
         const int widest = alignment_of(f_, v_.at, v_.type);
-        const int piece = std::min(run, 16 / size_of(v_.type));
+        const int piece = std::min(run, 16 / size_of(v_.type)); // of the run, that one load can bring
         if (a_.stride == 1 && run > 1 && (widest < piece || (v_.at.offset % piece != 0 && !f_.specialised)))
             return vector(builtin::load, element(first_lane), run);
         vals parts;

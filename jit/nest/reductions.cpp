@@ -106,7 +106,7 @@ accumulator begin_accumulator(frame& f, const inner_loops& inner, const loop& l,
     return result;
 }
 
-std::vector<vals> fold_in_turn(frame& f, const accumulator& a, const value_list& elements) {
+std::vector<vals> fold_lane_by_lane(frame& f, const accumulator& a, const value_list& elements) {
     const vals all = values_of(f, elements, f.here.lanes.width);
     std::vector<vals> states(1, named(f, "before", a.states));
     for (int lane = 0; lane < f.here.lanes.width; ++lane)
@@ -118,8 +118,8 @@ std::vector<vals> fold_in_turn(frame& f, const accumulator& a, const value_list&
 
 void accumulate(frame& f, const accumulator& a, const value_list& elements) {
     const loop& l = *a.of;
-    if (f.lanes.in_turn && has_lanes(f, l)) {
-        fold_in_turn(f, a, elements);
+    if (f.lanes.are_steps && has_lanes(f, l)) {
+        fold_lane_by_lane(f, a, elements);
         return;
     }
     if (l.count && f.width_of(*l.count) > 1) { // some lanes have ended

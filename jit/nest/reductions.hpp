@@ -41,7 +41,7 @@ vals elements_of(frame& f, const loop& l, const value_list& elements, int width)
 accumulator begin_accumulator(frame& f, const inner_loops& inner, const loop& l, int width, bool compensated);
 void accumulate(frame& f, const accumulator& a, const value_list& elements);
 /// Makes a step for each lane. Returns the states before each, and after the last.
-std::vector<vals> fold_in_turn(frame& f, const accumulator& a, const value_list& elements);
+std::vector<vals> fold_lane_by_lane(frame& f, const accumulator& a, const value_list& elements);
 /// Carries a compensated sum's block to its total.
 void end_block(frame& f, const accumulator& a);
 /// Ends each block of the inner loop; empty if no sum is compensated.

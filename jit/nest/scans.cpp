@@ -23,8 +23,8 @@ public:
 
     void run() {
         const bool exclusive = l_.how.is == prim::accumulate::form::exclusive_scan;
-        if (f_.lanes.in_turn) {
-            const std::vector<vals> states = fold_in_turn(f_, a_, l_.elements);
+        if (f_.lanes.are_steps) {
+            const std::vector<vals> states = fold_lane_by_lane(f_, a_, l_.elements);
             return publish(f_, l_, gathered([&](std::size_t i, int lane) {
                                return states[exclusive ? lane : lane + 1][i];
                            }));

@@ -63,7 +63,8 @@ private:
         prefetch(f_, p.of->buffer, p.of->at, p.value->type);
         const bool together = bins_.empty() && !is_atomic(p) && p.wanted->width == 1;
         const bool replaces = p.of->how == update::replace;
-        if (together && p.a.stride == 1 && lanes_.run > 1 && !f_.lanes.in_turn)
+        // The steps of a fold are too many for one vector, so they are cut into aligned ones as records are.
+        if (together && p.a.stride == 1 && lanes_.run > 1 && !f_.lanes.are_steps)
             f_.when(p.wanted, [&] { write_runs(p); });
         else if (together && p.a.stride == 1 && replaces && lanes_.count.is_set() && !f_.profile.gpu)
             f_.when(p.wanted, [&] {

@@ -14,7 +14,7 @@ lane_set whole_unit(const frame& f, const val& first) {
 }
 
 lane_set checked_unit(frame& f, const val& unit) {
-    const auto [v, width, run, interleaved, end, whole, in_turn] = f.lanes;
+    const auto [v, width, run, interleaved, end, whole, are_steps] = f.lanes;
     const bool holds = f.s.has<step::hold>();
     const bool shuffles = f.team > 1 && f.s.find<step::share>()->shuffles;
     const bool may_be_outside = holds || (!f.k.scans.empty() && f.team > 1);
@@ -142,7 +142,7 @@ void for_units(frame& f, const unit_range& range, const action& body, const bloc
         });
     else
         f.loop("u", f.index, {range.first, stop, range.step, unroll}, trip);
-    if (peeled && f.lanes.in_turn)
+    if (peeled && f.lanes.are_steps)
         f.loop("u", f.index, {whole * f.lanes.width, f.extent(f.lanes.over), 1, 1},
                [&](const val& step) { f.bind(f.lanes.over, step), body(); });
     else if (peeled)

@@ -51,20 +51,21 @@ std::optional<write> as_plain_write(const node& scatter, destination target) {
     return write{scatter.inputs[2], target};
 }
 
-/// Whether it is better to reshape the target than this value. A scatter is made in its target, and a join
-/// along a short last axis is written as records.
-bool needs_own_shape(const node& n) {
+bool joins_short_records(const node& n) {
     const auto* how = n.as<prim::elementwise>();
-    return n.as<prim::scatter>() != nullptr ||
-           (how != nullptr && how->operation == op::select && as_border(n.input(0)) != nullptr &&
-            n.input(0).shape.size() > 1 && n.input(0).shape.back() > 1 && n.shape.back() <= small_extent);
+    if (how == nullptr || how->operation != op::select || as_border(n.input(0)) == nullptr)
+        return false;
+    const dims& of_test = n.input(0).shape;
+    return of_test.size() > 1 && of_test.back() > 1 && of_test.back() <= small_extent;
 }
 
 /// The parts of a join as writes of their own, so that those of one shape share a kernel; or else `whole`.
 write_group parts_of(write whole) {
-    if (const node& top = *whole.value.get(); top.as<prim::reshape>() != nullptr &&
-                                              needs_own_shape(top.input(0)) &&
-                                              whole.target.strides == row_major_strides(top.shape)) {
+    // A scatter is made in its target, and records are written whole. So it is the target that is reshaped.
+    if (const node& top = *whole.value.get();
+        top.as<prim::reshape>() != nullptr &&
+        (top.input(0).as<prim::scatter>() != nullptr || joins_short_records(top.input(0))) &&
+        whole.target.strides == row_major_strides(top.shape)) {
         whole.target.strides = row_major_strides(top.input(0).shape);
         whole.value = share(top.input(0));
     }

@@ -54,6 +54,8 @@ private:
             return gpu_ ? 4 : 20;
         if (stride <= 1)
             return !gpu_ && stride != std::abs(v.at.coefficient(fast_)) ? 4 : 1;
+        if (!gpu_ && stride != std::abs(v.at.coefficient(fast_))) // across a border, each lane is looked up
+            return 20;
         // A map is tiled for this, but a loop loses each line before it comes back for the next element.
         if (stride >= far_stride && k_.is_inner(fast_))
             return 4 * small_extent;
@@ -92,7 +94,8 @@ void for_each_needed(const kernel& k, value_list pending, std::vector<bool>& see
 
 /// The variable in which neighbouring lanes or threads differ.
 variable fastest_of(const schedule& s) {
-    return (s.has<step::vectorise>() && !s.lanes().in_turn) || s.order.empty() ? s.lanes().over : s.order[0];
+    return (s.has<step::vectorise>() && !s.lanes().are_steps) || s.order.empty() ? s.lanes().over
+                                                                                 : s.order[0];
 }
 
 class instruction_counter {
@@ -185,7 +188,8 @@ double utilisation(const kernel& k, const schedule& s, const device_profile& pro
         return 1;
     const step::vectorise lanes = s.lanes();
     const double threads = k.points(set_of(k.outer)) / (k.is_inner(lanes.over) ? 1 : lanes.width) * s.team();
-    return std::min(1.0, 4 * std::max(threads, 1.0) / static_cast<double>(profile.busy_threads));
+    const double in_flight = std::max(threads, 1.0) * (lanes.are_steps ? lanes.width : 1);
+    return std::min(1.0, 4 * in_flight / static_cast<double>(profile.busy_threads));
 }
 
 /// A row that does not stay in a cache comes from memory in each round.

@@ -105,7 +105,10 @@ private:
     }
 
     /// A longer body keeps enough loads in flight by itself, and several copies of it would spill.
-    [[nodiscard]] bool is_light() const { return std::ssize(k_.cone(k_.roots())) <= 200; }
+    [[nodiscard]] bool is_light() const {
+        constexpr std::int64_t light_values = 200;
+        return std::ssize(k_.cone(k_.roots())) <= light_values;
+    }
 
     /// Short records, such as pixels. Single elements of them load well enough unless they are narrow, but
     /// they never store well.
@@ -246,6 +249,9 @@ public:
           choose_(facts), along_(facts.prefers_along(9)), warp_(facts.profile.warp) {}
 
     void run() {
+        if (facts_.sequential && facts_.large && !facts_.streams.empty() &&
+            k_.scatter == scatter_method::none)
+            spread_rows();
         if (waits_for_each_step())
             return read_ahead();
         if (!k_.scans.empty() && (along_ || k_.chained_scan() != nullptr))
@@ -311,25 +317,30 @@ private:
                                   (2 * facts_.rows < busy_ || streams_run_along(k_.inner[0]))));
     }
 
+    /// No team can share a fold, so its rows go in groups small enough for each compute unit to get several.
+    void spread_rows() {
+        const double wanted = facts_.rows / facts_.profile.compute_units / 8;
+        s_.group = std::min(s_.group, std::max(warp_, power_of_two_over(wanted, s_.group)));
+    }
+
     // A few threads have registers to spare for many steps. Many take a sector of each stream.
     void read_ahead() {
         constexpr std::int64_t spare_bytes = 512;
+        constexpr std::int64_t sector = 32;
         constexpr std::int64_t most_values = 1200;
+        constexpr std::int64_t steps_of_small_kernel = 8; // whose source depends on no extent
         std::int64_t step_bytes = 0;
         for (const memory_access& a : facts_.streams)
             step_bytes += std::max(a.bytes, 4);
-        const std::int64_t wanted = !facts_.large             ? 8
+        const std::int64_t wanted = !facts_.large             ? steps_of_small_kernel
                                     : 4 * facts_.rows < busy_ ? spare_bytes / step_bytes
-                                                              : 32 / facts_.element_bytes();
+                                                              : sector / facts_.element_bytes();
         const std::int64_t steps = std::min(wanted, most_values / std::ssize(k_.cone(k_.roots())));
         const unsigned width = std::bit_floor(static_cast<unsigned>(std::clamp<std::int64_t>(steps, 2, 16)));
         lanes_ = lane_chooser::contiguous(k_.inner[0], static_cast<int>(width));
-        lanes_.in_turn = true;
+        lanes_.are_steps = true;
         s_.add(lanes_);
         s_.add(step::pipeline{1});
-        if (facts_.large) // small groups spread the rows over all the compute units
-            s_.group = std::min(s_.group,
-                                facts_.rows > 8.0 * warp_ * facts_.profile.compute_units ? 4 * warp_ : warp_);
     }
 
     /// Enough threads for each to make about `trips` trips, or more if there are too few rows for the device.

@@ -29,6 +29,8 @@ public:
     }
 
     bool run(schedule& s) {
+        if (is_better_unrolled())
+            return false;
         profile_.gpu ? size_for_gpu() : size_for_cpu();
         if (local_bytes() > profile_.local_bytes)
             return false;
@@ -48,6 +50,13 @@ public:
     }
 
 private:
+    /// A plain loop over a short sum is unrolled. A GPU then gains by a tile only if it has many rows, and a
+    /// CPU only if its vectors would be gathered.
+    [[nodiscard]] bool is_better_unrolled() const {
+        return facts_.row_length <= small_extent && !p_.operands.in_turn &&
+               (profile_.gpu ? rows() < small_extent : !p_.right_along_depth);
+    }
+
     [[nodiscard]] std::int64_t bytes_of(const value_list& values) const {
         std::int64_t bytes = 0;
         for (const value_id id : values)

@@ -13,7 +13,7 @@ struct describer {
     const kernel& k;
 
     std::string operator()(const step::vectorise& s) const {
-        if (s.in_turn)
+        if (s.are_steps)
             return fmt::format("{} steps loaded at once", s.width);
         return fmt::format("{} lanes{}{}{}", s.width,
                            k.inner.empty()      ? ""

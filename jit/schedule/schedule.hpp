@@ -37,7 +37,7 @@ struct vectorise {
     /// A peeled unit is moved back too, and masks its repeated lanes out of reductions.
     bool loads_whole_units = false;
     /// The lanes are successive steps of folds. They are loaded and stored together, and folded one by one.
-    bool in_turn = false;
+    bool are_steps = false;
 };
 
 /// A thread computes a block of consecutive points of an outer variable, which share what they have in

@@ -58,6 +58,13 @@ class Transforms(unittest.TestCase):
         )
         self.assertFalse(spectrum[:, [0, -1]].imag.any())
 
+    def test_the_ends_of_the_range(self):
+        a = np.zeros((3, 12), "f4")
+        a[:, 0] = 3e38, np.inf, 1e-37
+        spectrum = bridge.download(bridge.call("fourier", 2, bridge.upload(a), None, -1, 0))
+        np.testing.assert_allclose(spectrum[::2], np.fft.rfft(a[::2]), rtol=1e-6)
+        self.assertEqual(spectrum[1, 0], np.inf)
+
     def test_hermitian_signals(self):
         for name, a in [("hfft", signal("c8", (3, 7))), ("ihfft", signal("f4", (3, 12)))]:
             for norm in NORMS:

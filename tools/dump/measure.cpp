@@ -20,6 +20,11 @@ void enqueue(std::vector<output>& outputs) {
     assign(statement);
 }
 
+/// Unless each were started at once, all the runs but the last would be dropped as unread.
+double seconds_per_run(const bench::action& record) {
+    return bench::seconds_per_call([&] { record(), fusel::flush(); }, sync);
+}
+
 measurement::result result_of(const std::string& name, const region& all) {
     const std::int64_t count = std::min(element_count(all.shape), elements_shown);
     const std::size_t size = size_of(all.type);
@@ -60,8 +65,7 @@ double copy_bandwidth() {
     const std::int64_t count = std::min<std::int64_t>(256 << 20, device_info().memory_bytes / 32) / 4;
     const region source = evaluate(full(count, 1, dtype::f32));
     region target{nullptr, dtype::f32};
-    return 8 * static_cast<double>(count) /
-           bench::seconds_per_call([&] { assign(target, source, true); }, sync);
+    return 8 * static_cast<double>(count) / seconds_per_run([&] { assign(target, source, true); });
 }
 
 measurement measure(const std::function<std::vector<output>()>& build) {
@@ -81,7 +85,7 @@ measurement measure(const std::function<std::vector<output>()>& build) {
             outputs = build();
         enqueue(outputs);
     };
-    found.seconds = bench::seconds_per_call(again, sync);
+    found.seconds = seconds_per_run(again);
     found.copy_bytes_per_second = copy_bandwidth();
     return found;
 }
