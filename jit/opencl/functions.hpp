@@ -25,7 +25,8 @@ public:
     [[nodiscard]] std::string_view opening_of_kernel() const;
     /// PoCL optimises and compiles a kernel's body three times over, but a function that it calls only once.
     [[nodiscard]] bool copies_kernels() const { return profile_.pocl; }
-    std::string loop_end(const std::string& a, const std::string& b, dtype type);
+    /// A minimum, such that the driver cannot merge it with another.
+    std::string hidden_minimum(const std::string& least, dtype type, int width);
 
     /// Whether `type` is double on a device without it. Integer routines then compute on its bits.
     [[nodiscard]] bool is_soft(dtype type) const { return type == dtype::f64 && !profile_.has_double; }

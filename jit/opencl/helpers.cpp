@@ -198,11 +198,20 @@ std::string function_library::prefetch() {
                   "void $name(global const void* p) { __builtin_prefetch((const void*)(size_t)p, 0, 2); }");
 }
 
-// To count a loop's trips, NVIDIA's compiler rewrites nested minima with negations, which its assembler then
-// drops on Hopper. So it must not see how a loop's end was made.
-std::string function_library::loop_end(const std::string& a, const std::string& b, dtype type) {
-    const std::string least = fmt::format("min({}, {})", a, b);
-    return profile_.has_ptx && type == dtype::i32 ? fmt::format("{}({})", opaque(), least) : least;
+// To count a loop's trips or to start its addresses, NVIDIA's compiler rewrites min(min(a - 1, b - 1), c) as
+// ~max(max(-a, -b), ~c). For Hopper, its assembler then drops the second sign.
+std::string function_library::hidden_minimum(const std::string& least, dtype type, int width) {
+    const dtype held = word_type(type);
+    if (!profile_.has_ptx || is_floating(held) || size_of(held) != 4)
+        return least;
+    const std::string name = stored_name(held, width);
+    const std::string body = width == 1
+                                 ? fmt::format("as_{}({}(as_int(v)))", name, opaque())
+                                 : fmt::format("({})({}, {})", name, hidden_minimum("v.lo", held, width / 2),
+                                               hidden_minimum("v.hi", held, width / 2));
+    return fmt::format("{}({})",
+                       define("hide_" + name, fmt::format("{0} $name({0} v) {{ return {1}; }}", name, body)),
+                       least);
 }
 
 // With AVX-512, a select of a constant becomes a masked load. If no lane ever chooses it, its page is never

@@ -6,6 +6,7 @@
 #include <array>
 #include <optional>
 #include <stdexcept>
+#include <unordered_set>
 #include <utility>
 
 namespace fusel::detail {
@@ -149,7 +150,10 @@ private:
         using enum loops::statement::kind;
         const loops::vals& x = s.operands;
         switch (s.is) {
-        case define: return line(fmt::format("{} = {};", declaration(x[0]), text(x[1])));
+        case define:
+            if (is_minimum(x[1]))
+                minima_.insert(x[0]->named.get());
+            return line(fmt::format("{} = {};", declaration(x[0]), text(x[1])));
         case allocate:
             if (stage_ && x[0]->named->lives_in == space::group)
                 return line(fmt::format("local {0}* {1} = (local {0}*)(room + {2});",
@@ -237,6 +241,26 @@ private:
         return results;
     }
 
+    [[nodiscard]] bool is_minimum(const val& e) const {
+        switch (e->is) {
+        case form::symbol: return minima_.contains(e->named.get());
+        case form::infix: return static_cast<loops::infix>(e->code) == loops::infix::least;
+        case form::apply: return static_cast<op>(e->code) == op::minimum;
+        case form::convert:
+        case form::reinterpret:
+        case form::splat:
+        case form::swizzle:
+        case form::vector:
+            return std::ranges::any_of(e->operands, [this](const val& part) { return is_minimum(part); });
+        default: return false;
+        }
+    }
+
+    std::string within_minimum(const val& e, level loosest = anything) {
+        const std::string plain = text(e, loosest);
+        return is_minimum(e) ? functions_.hidden_minimum(plain, e->type, e->width) : plain;
+    }
+
     static spelled loaded(const std::string& stored, const val& e, level binds = primary) {
         return {from_stored(stored, e->type, e->width), size_of(e->type) < 4 ? unary : binds};
     }
@@ -254,7 +278,10 @@ private:
                        : spell_infix(static_cast<loops::infix>(e->code), x[0], x[1]);
         case form::apply: {
             const auto operation = static_cast<op>(e->code);
-            const std::vector<std::string> operands = texts(x, primary);
+            const std::vector<std::string> operands =
+                operation == op::minimum
+                    ? std::vector{within_minimum(x[0], primary), within_minimum(x[1], primary)}
+                    : texts(x, primary);
             return {operation == op::cast ? functions_.cast(operands[0], x[0]->type, e->type, e->width)
                                           : functions_.apply(operation, x.back()->type, e->width, operands),
                     anything};
@@ -309,6 +336,8 @@ private:
                                                                                 {"min", primary},
                                                                                 {"max", primary}}};
         const auto [symbol, binds] = operators[static_cast<std::size_t>(operation)];
+        if (operation == loops::infix::least)
+            return {fmt::format("min({}, {})", within_minimum(a), within_minimum(b))};
         if (binds == primary)
             return {fmt::format("{}({}, {})", symbol, text(a), text(b))};
         const auto tighter = static_cast<level>(binds == bits ? unary : binds - 1);
@@ -333,7 +362,8 @@ private:
             return {fmt::format("({}){}", stored_name(e->type),
                                 stage_ || is_called_ ? "group" : "get_group_id(0)"),
                     unary};
-        case builtin::loop_end: return {functions_.loop_end(text(x[0]), text(x[1]), e->type)};
+        case builtin::loop_end:
+            return {functions_.hidden_minimum(calling("min", text(x[0]), text(x[1])), e->type, 1)};
         case builtin::reciprocal_root:
             return {calling(functions_.reciprocal_root(e->type, e->width), text(x[0]))};
         case builtin::lane:
@@ -421,6 +451,7 @@ private:
     std::optional<stage_context> stage_;
     bool is_called_ = false; ///< the body is a function of its own
     std::int64_t room_ = 0;  ///< that a stage's arrays have taken so far
+    std::unordered_set<const loops::symbol*> minima_;
     std::string text_;
     int depth_ = 1;
 };

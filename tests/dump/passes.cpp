@@ -87,6 +87,17 @@ TEST_CASE("records and transposed stores pass through local memory") {
                tool::success, {"Plan: 1 launch"});
 }
 
+TEST_CASE("NVIDIA's compiler sees no minimum within another") {
+    const auto source = [](const char* text, const char* profile) {
+        return tool::execute({text, {"a=i32[4096] b=i32[4096] m=f32[4,50]"}, profile}).text;
+    };
+    CHECK(occurrences(source("minimum(minimum(a, b), 7)", "nvidia"), "min(hide_int4(") != 0);
+    CHECK(occurrences(source("minimum(minimum(a, b), 7)", "gpu"), "hide_") == 0);
+    CHECK(occurrences(source("minimum(a, b) + 7", "nvidia"), "hide_") == 0);
+    // The row of a team is a minimum, and so is a padded index.
+    CHECK(occurrences(source("sum(pad(m, ((0, 1), (0, 0))), 1)", "nvidia"), "min(hide_int(item_") != 0);
+}
+
 TEST_CASE("the source grows in step with a statement") {
     const std::string inputs = "a=f32[1<<20] p=i32[1<<20]";
     for (const auto& [first, step] : {std::pair{"e = p", "e = take(p, e)"},
