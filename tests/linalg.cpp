@@ -53,7 +53,7 @@ TEST_CASE("a singular matrix is an error of its line, unless select does not cho
 }
 
 TEST_CASE("runs of float are solved in double, unless that would be emulated") {
-    const fl::array<float> rhs = fl::ones<float>(1000);
+    const fl::array<float> rhs = fl::ones<float>(3000);
     for (const bool has_double : {true, false}) {
         const fl::detail::algebra::assumed_profile assumed({.gpu = true, .has_double = has_double});
         CHECK(dump_mentions(la::solve_tridiagonal(-1, 2, -1, rhs), "float64") == has_double);

@@ -273,7 +273,7 @@ term solve_in_runs(equation given, double usual_run) {
 
 /// Runs take about four times the work, and several launches.
 bool gains_by_runs(std::int64_t systems, std::int64_t n, const device_profile& profile) {
-    return profile.gpu ? n > 768 && systems <= std::int64_t{8} * profile.compute_units
+    return profile.gpu ? n > 2500 && systems <= std::int64_t{4} * profile.compute_units
                        : n > profile.large_work && 6 * systems < profile.compute_units;
 }
 

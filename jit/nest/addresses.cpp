@@ -71,6 +71,10 @@ int alignment_of(const frame& f, const affine& at, dtype type) {
     return static_cast<int>(elements);
 }
 
+void fetch(frame& f, std::int64_t buffer, const affine& at, dtype type) {
+    f.out.run(builtin::prefetch, {f.parameters.buffer(buffer, type)[locate(f, at, buffer).at(f, 0)]});
+}
+
 void prefetch(frame& f, std::int64_t buffer, const affine& at, dtype type) {
     const lane_set lanes = f.here.lanes;
     if (!f.s.has<step::prefetch>() || (!f.profile.gpu && (!lanes.is_full() || lanes.width == 1)))
@@ -81,9 +85,9 @@ void prefetch(frame& f, std::int64_t buffer, const affine& at, dtype type) {
         all, [&](const step::prefetch& p) { return p.buffer == buffer && p.flow == flow; });
     if (ahead == all.end())
         return;
-    const val array = f.parameters.buffer(buffer, type);
     if (ahead->later)
-        return f.out.run(builtin::prefetch, {array[locate(f, *ahead->later, buffer).at(f, 0)]});
+        return fetch(f, buffer, *ahead->later, type);
+    const val array = f.parameters.buffer(buffer, type);
     const address a = locate(f, at, buffer);
     const val distance = f.parameters.number("ahead", ahead->distance, {buffer});
     if (!f.profile.gpu) {

@@ -26,6 +26,8 @@ val lane_indices(frame& f);
 /// every run.
 int alignment_of(const frame& f, const affine& at, dtype type);
 
+/// Asks for the memory of one element.
+void fetch(frame& f, std::int64_t buffer, const affine& at, dtype type);
 /// Asks for the memory further on, if the schedule says so of this access.
 void prefetch(frame& f, std::int64_t buffer, const affine& at, dtype type);
 

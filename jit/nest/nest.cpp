@@ -33,7 +33,8 @@ void store_along_rows(frame& f, const inner_loops& inner, const std::vector<stor
         if (!carries.empty() && f.team > 1 && f.k.chained_scan() == nullptr)
             f.barrier();
     };
-    inner.for_each_trip({}, trip, ending_blocks(f, inner, carries), !carries.empty());
+    inner.for_each_trip(f.lanes.are_steps ? roots_of(stores) : value_list{}, trip,
+                        ending_blocks(f, inner, carries), !carries.empty());
 }
 
 void run_point(frame& f, inner_loops inner) {

@@ -137,8 +137,7 @@ private:
             const value& v = f_.k.values[id];
             if (v.code == opcode::load && v.at.is_of_variables() && v.at.coefficient(own) != 0 &&
                 v.at.coefficient(f_.k.inner[0]) != 0)
-                f_.out.run(builtin::prefetch,
-                           {f_.parameters.buffer(v.immediate, v.type)[index_of(f_, v.at, v.immediate)]});
+                fetch(f_, v.immediate, v.at, v.type);
         }
     }
 
@@ -146,8 +145,8 @@ private:
     void fetch_share(const val& block) {
         const val blocks = f_.out.let("blocks", units_ / p_.block_units * (rows_ / p_.block_rows));
         const val steps = f_.out.let("next_steps", convert(min(tile_.end_term - end_, p_.depth), dtype::i32));
-        const auto fetch = [&](const value_list& values, variable own, const val& first, const val& places,
-                               bool along) {
+        const auto fetch_panel = [&](const value_list& values, variable own, const val& first,
+                                     const val& places, bool along) {
             const val lines = along ? places : steps;
             const val share = f_.out.let("share", (lines + blocks - 1) / blocks);
             const val begin = f_.out.let("begin", block * share);
@@ -160,9 +159,9 @@ private:
             });
         };
         f_.when(0 < steps, [&] {
-            fetch(p_.operands.left, tile_.row, tile_.first_row, real_rows_, p_.left_along_depth);
-            fetch(p_.operands.right, tile_.column, tile_.first_unit * width_, units_ * width_,
-                  p_.right_along_depth);
+            fetch_panel(p_.operands.left, tile_.row, tile_.first_row, real_rows_, p_.left_along_depth);
+            fetch_panel(p_.operands.right, tile_.column, tile_.first_unit * width_, units_ * width_,
+                        p_.right_along_depth);
         });
     }
 

@@ -64,7 +64,7 @@ void product_tile::declare_results(loops::space lives_in, std::int64_t slots) {
         const loop& l = f_.k.loop_at(pass);
         const int width = f_.lanes.width;
         results.push_back({&l, width, state_arrays(f_, l, "results", lives_in, width, slots)});
-        if (l.is_floating_sum() && (turns > 1 || f_.k.points(set_of(f_.k.inner)) > plain_terms))
+        if (l.is_floating_sum() && (turns > 1 || f_.k.points(set_of(f_.k.inner)) > sizes.plain_terms))
             results.back().total = state_arrays(f_, l, "totals", lives_in, width, slots)[0];
     }
 }
@@ -92,7 +92,7 @@ void product_tile::carry(
             });
         });
     else if (std::ranges::any_of(results, &val::is_set, &accumulator::total))
-        f_.when(sizes.depth < plain_terms ? end % plain_terms < sizes.depth : 1,
+        f_.when(sizes.depth < sizes.plain_terms ? end % sizes.plain_terms < sizes.depth : 1,
                 [&] { for_sums([&](const accumulator& a) { end_block(f_, a); }); });
 }
 

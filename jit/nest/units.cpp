@@ -1,6 +1,7 @@
 #include "nest/units.hpp"
 
 #include "ir/shapes.hpp"
+#include "kernel/indices.hpp"
 #include "nest/addresses.hpp"
 #include "nest/values.hpp"
 
@@ -14,7 +15,7 @@ lane_set whole_unit(const frame& f, const val& first) {
 }
 
 lane_set checked_unit(frame& f, const val& unit) {
-    const auto [v, width, run, interleaved, end, whole, are_steps] = f.lanes;
+    const auto [v, width, run, interleaved, end, whole, are_steps, ahead] = f.lanes;
     const bool holds = f.s.has<step::hold>();
     const bool shuffles = f.team > 1 && f.s.find<step::share>()->shuffles;
     const bool may_be_outside = holds || (!f.k.scans.empty() && f.team > 1);
@@ -77,6 +78,32 @@ std::int64_t units_in_row(const frame& f) {
     for (const variable v : f.k.inner)
         total *= f.units(v);
     return total;
+}
+
+/// Asks for what `needed` will load a few units from now. A driver would not load that far ahead, since it
+/// takes registers.
+void fetch_later_steps(frame& f, const value_list& needed) {
+    constexpr int sector = 32;
+    const variable v = f.lanes.over;
+    const val first = f.here.lanes.starts[0] + f.lanes.units_ahead * f.lanes.width;
+    for (int lane = 0; lane < f.lanes.width; ++lane)
+        f.scoped([&] {
+            f.here.lanes = {};
+            f.bind(v, min(first + lane, f.extent(v) - 1));
+            for (const value_id id : f.k.cone(needed)) {
+                const value& load = f.k.values[id];
+                const auto is_foreseen = [&](const affine::summand& term) {
+                    return !f.k.comes_from_data(term.atom) &&
+                           (f.k.values[term.atom].depends & ~f.here.bound) == 0;
+                };
+                if (load.code != opcode::load || !std::ranges::all_of(load.at.terms, is_foreseen))
+                    continue;
+                const std::int64_t step =
+                    std::abs(without_borders(f.k, load.at).coefficient(v)) * size_of(load.type);
+                if (step != 0 && lane * step % sector < step)
+                    fetch(f, load.immediate, load.at, load.type);
+            }
+        });
 }
 
 /// A row that is not cut is one part.
@@ -221,6 +248,8 @@ void inner_loops::for_each_trip(const value_list& needed, const action& body, co
     }
     const unit_range range = share(in_step && f_.team > 1);
     const auto trip = [&] {
+        if (f_.lanes.units_ahead != 0 && f_.here.lanes.width > 1)
+            fetch_later_steps(f_, needed);
         if (strip_) {
             hoist(f_, needed);
             for (const step::prefetch& each : f_.s.all<step::prefetch>())

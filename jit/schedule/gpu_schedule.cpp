@@ -325,7 +325,8 @@ private:
 
     // A few threads have registers to spare for many steps. Many take a sector of each stream.
     void read_ahead() {
-        constexpr std::int64_t spare_bytes = 512;
+        const bool are_very_few = facts_.rows <= 2.0 * warp_ * facts_.profile.compute_units;
+        const std::int64_t spare_bytes = are_very_few && !streams_run_along(k_.inner[0]) ? 1024 : 512;
         constexpr std::int64_t sector = 32;
         constexpr std::int64_t most_values = 1200;
         constexpr std::int64_t steps_of_small_kernel = 8; // whose source depends on no extent
@@ -339,6 +340,9 @@ private:
         const unsigned width = std::bit_floor(static_cast<unsigned>(std::clamp<std::int64_t>(steps, 2, 16)));
         lanes_ = lane_chooser::contiguous(k_.inner[0], static_cast<int>(width));
         lanes_.are_steps = true;
+        if (facts_.profile.has_ptx && are_very_few &&
+            facts_.work * static_cast<double>(step_bytes) > static_cast<double>(facts_.profile.cache_bytes))
+            lanes_.units_ahead = 2;
         s_.add(lanes_);
         s_.add(step::pipeline{1});
     }

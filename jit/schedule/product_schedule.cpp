@@ -139,13 +139,18 @@ private:
                 facts_.can_split && !p_.operands.in_turn && block() * width_ <= 32 ? most_parts() : 1;
             return 12 * tiles() * std::max(parts, 1.0) * group_ < static_cast<double>(profile_.busy_threads);
         };
+        // A short sum spends its time on the stores, which more threads hide better.
+        const std::int64_t block_bytes =
+            facts_.row_length <= 2 * p_.depth && !p_.operands.in_turn ? 128 : 256;
         while (p_.most_rows * p_.most_units > 64 &&
-               ((block() > 1 && block() * width_ * state_bytes_ > 256) || (block() > 2 && too_few()) ||
-                local_bytes() > profile_.local_bytes))
+               ((block() > 1 && block() * width_ * state_bytes_ > block_bytes) ||
+                (block() > 2 && too_few()) || local_bytes() > profile_.local_bytes))
             halve_longer_side();
 
         group_ = static_cast<int>(std::min<std::int64_t>(group_, p_.most_rows * p_.most_units));
         p_.matrix_cores = suits_matrix_cores() && p_.most_rows >= 16 && block() >= 2 && group_ >= warp;
+        if (p_.matrix_cores) // double has digits to spare, and without totals twice the threads fit
+            p_.plain_terms = 32 * plain_terms;
         // Matrix cores need at least 4 threads across the tile, and 8 down it.
         const std::int64_t best_rows = p_.matrix_cores ? std::min<std::int64_t>(p_.most_rows / 8, 4) : 8;
         const std::int64_t least_rows = (p_.matrix_cores ? 4 : 1) * p_.most_rows / group_;

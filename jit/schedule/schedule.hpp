@@ -38,6 +38,8 @@ struct vectorise {
     bool loads_whole_units = false;
     /// The lanes are successive steps of folds. They are loaded and stored together, and folded one by one.
     bool are_steps = false;
+    /// Those steps also ask for the memory of the ones this many units later.
+    int units_ahead = 0;
 };
 
 /// A thread computes a block of consecutive points of an outer variable, which share what they have in
@@ -140,6 +142,8 @@ struct multiply {
     std::int64_t most_units = 0;
     /// The terms of each sum whose operands are in local memory at once.
     int depth = 0;
+    /// The terms that a floating sum adds plainly, before it carries them to its total.
+    int plain_terms = detail::plain_terms;
     /// The operand is more nearly contiguous along the sum than across it.
     bool left_along_depth = false;
     bool right_along_depth = false;

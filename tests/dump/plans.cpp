@@ -134,7 +134,7 @@ TEST_CASE("only a device that tridiagonal systems leave idle has them cut into r
         check_says(got, tool::success, {"scan_"});
         return occurrences(got.text, "reduce_") != 0;
     };
-    CHECK(merges("a=f64[64,1024]", "nvidia"));
-    CHECK(!merges("a=f64[1e5,1024]", "nvidia"));
-    CHECK(!merges("a=f64[64,1024]", "cpu"));
+    CHECK(merges("a=f64[64,8192]", "nvidia"));
+    CHECK(!merges("a=f64[1e4,8192]", "nvidia"));
+    CHECK(!merges("a=f64[64,8192]", "cpu"));
 }

@@ -198,13 +198,13 @@ class Tridiagonal(Algebra):
         self.check_singular(2, 3301)
 
     def test_singular_in_float(self):
-        beside, diagonal, rhs = (np.full(1000, each, "f4") for each in (-1, 2, 1))
+        beside, diagonal, rhs = (np.full(3000, each, "f4") for each in (-1, 2, 1))
         diagonal[0] = diagonal[-1] = 1
         self.singular("system 0 is singular", "solve_tridiagonal", beside, diagonal, beside, rhs)
 
     def test_subnormal_pivots(self):
         """In the shapes of other tests, for their kernels."""
-        for dtype, shape in [("f8", (11, 30)), ("f8", (2, 3301)), ("f4", (1000,))]:
+        for dtype, shape in [("f8", (11, 30)), ("f8", (2, 3301)), ("f4", (3000,))]:
             unit = np.finfo(dtype).tiny / 16
             beside, diagonal, rhs = (np.full(shape, each * unit, dtype) for each in (-1, 4, 2))
             rhs[..., [0, -1]] = 3 * unit
@@ -213,10 +213,10 @@ class Tridiagonal(Algebra):
             )
 
     def test_a_change_of_units_is_not_singular(self):
-        lower, diagonal, upper = (np.full(1000, each, "f4") for each in (-1, 4, -1))
+        lower, diagonal, upper = (np.full(3000, each, "f4") for each in (-1, 4, -1))
         lower[501] = upper[499] = -1e-6
         diagonal[500] = 4e-6
-        x = self.run_on("solve_tridiagonal", lower, diagonal, upper, np.ones(1000, "f4"))
+        x = self.run_on("solve_tridiagonal", lower, diagonal, upper, np.ones(3000, "f4"))
         np.testing.assert_allclose(x[[250, 500]], [0.5, 5e5], rtol=1e-5)
 
     def test_shapes(self):
