@@ -75,6 +75,13 @@ foreach(schedule cpu gpu)
     endif()
 endforeach()
 
+if(OCLGRIND)
+    add_unit_test(rounding.oclgrind
+                  COMMAND ${OCLGRIND} --data-races --build-options -cl-opt-disable $<TARGET_FILE:fusel-tests>
+                          --no-skip "--test-case=each part of a part*"
+                  ENV FUSEL_DEVICE=Oclgrind FAIL_ON "data race" "OCLGRIND FATAL")
+endif()
+
 foreach(topic composed errors formulas gradients graphs linalg large ${runtime_topics})
     add_unit_test(${topic} COMMAND fusel-tests --source-file=*/${topic}.cpp)
 endforeach()

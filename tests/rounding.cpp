@@ -57,6 +57,14 @@ TEST_CASE("a running sum down long columns joins its parts level by level") {
              tabulate<float>(shape, [](const dims& i) { return static_cast<float>(i[0] + 1); })));
 }
 
+// Threads that run in turn hide a race, so this is for Oclgrind.
+TEST_CASE("each part of a part of a running sum has one writer" * doctest::skip()) {
+    const scoped_profile many_threads(fl::detail::tuned_for(fl::detail::current_profile(), true, 128));
+    const dims shape{4201, 16};
+    CHECK(dump_mentions(fl::cumsum(fl::eval(fl::ones<float>(shape)), 0), "parts of 128"));
+    CHECK(wrong_steps(weights(shape)) == 0);
+}
+
 TEST_CASE("a sum that is read both whole and in slabs has one value") {
     fl::detail::device_profile profile = with_two_cores();
     profile.cache_bytes = profile.gpu ? 20 << 10 : 400 << 10;

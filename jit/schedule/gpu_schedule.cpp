@@ -310,7 +310,7 @@ private:
             return k_.loop_at(id).how.order == ordering::sequential && !k_.loop_at(id).count;
         };
         return facts_.sequential && k_.scatter == scatter_method::none && k_.inner.size() == 1 &&
-               std::ranges::all_of(k_.passes, is_plain_fold) &&
+               k_.part == no_variable && std::ranges::all_of(k_.passes, is_plain_fold) &&
                std::ranges::all_of(k_.scans, is_plain_fold) && !facts_.streams.empty() &&
                !facts_.is_ragged(k_.inner[0]) &&
                (!facts_.large || (facts_.row_length > small_extent &&
