@@ -99,7 +99,10 @@ private:
             f_.out.let("step", thread_ / (along_depth ? 1 : o.threads_along_places) % o.threads_along_steps);
         for (const value_id id : values) {
             const dtype type = f_.k.values[id].type;
-            o.panels[id] = f_.out.array(stem, loops::space::group, type, 1, std::int64_t{2} * side_size(o));
+            const std::int64_t rest =
+                own == tile_.row ? 0 : p_.least_bytes / size_of(type) - std::int64_t{2} * side_size(left_);
+            o.panels[id] = f_.out.array(stem, loops::space::group, type, 1,
+                                        std::max(std::int64_t{2} * side_size(o), rest));
             o.fetched[id] = f_.out.array("fetched", loops::space::thread, type, 1,
                                          p_.depth / o.threads_along_steps * std::int64_t{copied_places(o)});
         }

@@ -151,6 +151,10 @@ private:
         p_.matrix_cores = suits_matrix_cores() && p_.most_rows >= 16 && block() >= 2 && group_ >= warp;
         if (p_.matrix_cores) // double has digits to spare, and without totals twice the threads fit
             p_.plain_terms = 32 * plain_terms;
+        // Where five groups would fit in Hopper's local memory, its assembler saves registers for them by
+        // making the loads of a stretch wait for one another.
+        if (p_.matrix_cores && block() * width_ * state_bytes_ == 256)
+            p_.least_bytes = std::min(47 << 10, profile_.local_bytes - (1 << 10));
         // Matrix cores need at least 4 threads across the tile, and 8 down it.
         const std::int64_t best_rows = p_.matrix_cores ? std::min<std::int64_t>(p_.most_rows / 8, 4) : 8;
         const std::int64_t least_rows = (p_.matrix_cores ? 4 : 1) * p_.most_rows / group_;

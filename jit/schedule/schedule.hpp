@@ -149,6 +149,8 @@ struct multiply {
     bool right_along_depth = false;
     /// Warps multiply parts of the panels in single instructions.
     bool matrix_cores = false;
+    /// The panels take at least this much local memory.
+    std::int64_t least_bytes = 0;
     /// Tiles below the diagonal are left out, and filled from their mirror images.
     bool symmetric = false;
     /// A CPU asks for the operands of the next stretch while it works on this one.
