@@ -464,6 +464,35 @@ TEST_CASE("a rule shares what it captures among its calls, and may not write wha
                 "(1000,)");
 }
 
+TEST_CASE("a rule reads what it has captured as it was at the call, or throws") {
+    const auto scaled = [](bool copies) {
+        return [=](field& a) {
+            field k = {2, 3}, scratch = {0, 0};
+            for (int step = 0; step < 2; ++step) {
+                const auto own = std::make_shared<field>(k);
+                const auto rule = [own, seen = copies ? (*own)() : k(), room = scratch()](auto g, auto,
+                                                                                          auto) {
+                    room() = g * seen;
+                    return fl::expr<double>(room);
+                };
+                a = fl::with_gradient([&](auto b) { return b * k; }, rule)(a);
+                scratch = a;
+                k += 1;
+            }
+            return fl::sum(a * a);
+        };
+    };
+    const field x = {1, 1};
+    const auto hessian_by = [&](const auto& f) {
+        return fl::vjp([&](field& a) { return fl::grad(f, a); }, x, x);
+    };
+    check(is(fl::grad(scaled(true), x), {72, 288}), is(fl::jvp(scaled(true), x, 1), 360),
+          is(hessian_by(scaled(true)), {72, 288}));
+    CHECK_ERROR(fl::stale_error, fl::grad(scaled(false), x), "after its call", "gradients.cpp");
+    CHECK_ERROR(fl::stale_error, fl::jvp(scaled(false), x, 1), "after its call");
+    CHECK_ERROR(fl::stale_error, hessian_by(scaled(false)), "after its call");
+}
+
 TEST_CASE("a gradient runs where its arrays live") {
     cl_command_queue queue = clCreateCommandQueue(fl::opencl::context_of(), fl::opencl::id_of(), 0, nullptr);
     const fl::device other = fl::opencl::attach(queue);

@@ -3,6 +3,7 @@
 #include "gradient/sweeps.hpp"
 #include "ir/parts.hpp"
 #include "runtime/lines.hpp"
+#include "runtime/statement.hpp"
 #include "runtime/storage.hpp"
 
 #include <algorithm>
@@ -99,6 +100,26 @@ gradient_rule over_parts(gradient_rule rule, std::vector<term> arguments, std::v
     };
 }
 
+/// `rule`, for the call that has just returned. It throws if it reads what has been written since.
+gradient_rule as_of_now(gradient_rule rule) {
+    return [rule = std::move(rule), call = rule_scope::count_call()](std::span<const term> cotangents,
+                                                                     std::span<const term> results,
+                                                                     std::span<const term> arguments) {
+        for (const std::span<const term> given : {cotangents, results, arguments})
+            for (const term& each : given)
+                if (storage* const memory = each.get()->memory.get())
+                    memory->stamp = rule_scope::timeless;
+        const rule_scope scope(call);
+        std::vector<term> found = rule(cotangents, results, arguments);
+        signature unused;
+        bindings read;
+        encode(found, unused, read);
+        for (const node* load : read.loads)
+            refuse_stale(*load);
+        return found;
+    };
+}
+
 std::vector<term> call_with_rule(tracer& on, std::span<const term> arguments, const term_function& f,
                                  const gradient_rule& rule, bool is_users) {
     std::vector<term> given;
@@ -121,7 +142,8 @@ std::vector<term> call_with_rule(tracer& on, std::span<const term> arguments, co
     std::vector<term> results = f(given);
     std::ranges::transform(results, results.begin(), strong);
     results = stored(results);
-    on.attach({over_parts(rule, outlines_of(given), outlines_of(results)), count, is_users}, arrays);
+    gradient_rule pull = over_parts(rule, outlines_of(given), outlines_of(results));
+    on.attach({is_users ? as_of_now(std::move(pull)) : std::move(pull), count, is_users}, arrays);
     return results;
 }
 

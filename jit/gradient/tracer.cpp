@@ -304,10 +304,12 @@ void tracer::write_back(variable_values& values) {
         region whole = whole_of(memory, last.type(), last.shape());
         // To the user's expressions and views, this write has happened already.
         const std::uint64_t version = memory->version;
+        const std::uint64_t stamp = memory->stamp;
         const bool left_behind = std::exchange(memory->left_behind, false);
         memory->withheld_by = std::thread::id();
         assign(whole, last, false);
         memory->version = version;
+        memory->stamp = stamp;
         memory->left_behind = left_behind;
     }
 }

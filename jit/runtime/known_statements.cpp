@@ -12,7 +12,8 @@ namespace {
 
 bool is_ordinary(const storage* memory) {
     return memory != nullptr && memory->borrowed == nullptr && memory->split == nullptr && !memory->is_lost &&
-           !memory->is_withheld_from_this_thread();
+           !memory->is_withheld_from_this_thread() &&
+           !rule_scope::is_after_call(memory->stamp.load(std::memory_order_relaxed));
 }
 
 bool needs_no_graph(const formula_call& call, const region& target) {

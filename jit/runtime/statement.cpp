@@ -329,7 +329,13 @@ private:
 term::term(const region& source) : term(load_of_region(source)) {}
 
 void refuse_stale(const node& load) {
-    if (load.memory != nullptr && load.memory->version.load(std::memory_order_relaxed) != load.version)
+    if (load.memory == nullptr)
+        return;
+    if (rule_scope::is_after_call(load.memory->stamp.load(std::memory_order_relaxed)))
+        fail<stale_error>("with_gradient: a rule reads an array (as shape {}) that was written after its "
+                          "call{}; capture a copy of the array, or make it an argument",
+                          load.shape, in_statement_at());
+    if (load.memory->version.load(std::memory_order_relaxed) != load.version)
         fail<stale_error>(
             "an expression reads an array (as shape {}) that was written after the expression was built{}; "
             "eval it before the write, or assign both at once with tie",

@@ -27,6 +27,7 @@ void storage::allocate(std::shared_ptr<engine> on) {
 
 void storage::count_write() {
     version.fetch_add(1, std::memory_order_relaxed);
+    stamp.store(rule_scope::stamp_of_write(), std::memory_order_relaxed);
     if (exposed.load(std::memory_order_relaxed))
         exposed_storages::of_process().count_write(memory.get().handle());
     if (borrowed != nullptr)

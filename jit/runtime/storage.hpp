@@ -4,6 +4,7 @@
 #include "driver/pool.hpp"
 #include "runtime/faults.hpp"
 #include "runtime/host_memory.hpp"
+#include "runtime/rule_scope.hpp"
 #include "runtime/split_storage.hpp"
 
 #include <fusel/detail/dtype.hpp>
@@ -57,6 +58,8 @@ public:
     std::optional<dims> shape;
     /// Counts the writes, so that an expression can tell that it is stale.
     std::atomic<std::uint64_t> version = 0;
+    /// Of the last write, as `rule_scope` gives it.
+    std::atomic<std::uint64_t> stamp = rule_scope::timeless;
     std::atomic<std::int64_t> views = 0;
     /// The caller knows the buffer, so no other may take its place.
     std::atomic<bool> exposed = false;
