@@ -16,18 +16,31 @@
 namespace fusel::detail {
 namespace {
 
+constexpr std::int64_t page = 4 << 10;
 constexpr std::int64_t huge_page = 2 << 20;
 
+/// Arrays that began at like addresses would have their like elements in one set of each cache, and a load
+/// would wait for every store that it resembles. So each begins at the next of these places.
+std::size_t next_colour(std::size_t step) {
+    constexpr std::size_t colours = 32;
+    static constinit std::atomic<std::size_t> count = 0;
+    return count++ % colours * step;
+}
+
 /// With small pages, a walk down the columns of a large array misses the TLB at every step.
-cl::Buffer on_huge_pages(const cl::Context& context, std::int64_t capacity, cl_int& status) {
-    const auto bytes = static_cast<std::size_t>(round_up(capacity, huge_page));
-    void* memory = std::aligned_alloc(huge_page, bytes);
+cl::Buffer laid_out_for_cpu(const cl::Context& context, std::int64_t capacity, cl_int& status) {
+    constexpr std::size_t within_page = 13 * 128;
+    const bool is_huge = capacity >= 2 * huge_page;
+    const std::size_t start = is_huge ? next_colour(page + within_page) : next_colour(within_page) % page;
+    const std::size_t bytes = start + static_cast<std::size_t>(capacity);
+    void* memory = nullptr;
     status = CL_OUT_OF_HOST_MEMORY;
-    if (memory == nullptr)
+    if (posix_memalign(&memory, is_huge ? huge_page : page, bytes) != 0)
         return {};
-    madvise(memory, bytes, MADV_HUGEPAGE);
+    if (is_huge)
+        madvise(memory, bytes, MADV_HUGEPAGE);
     cl::Buffer buffer(context, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR, static_cast<std::size_t>(capacity),
-                      memory, &status);
+                      static_cast<std::byte*>(memory) + start, &status);
     if (status == CL_SUCCESS)
         status = buffer.setDestructorCallback([](cl_mem, void* freed) { std::free(freed); }, memory);
     if (status != CL_SUCCESS)
@@ -111,8 +124,8 @@ std::int64_t buffer_pool::capacity_for(std::int64_t bytes) const {
 // Drivers allocate at first use unless made to, and PoCL then aborts if memory is short. These flags and the
 // migration make it fail here.
 cl::Buffer buffer_pool::allocate(std::int64_t capacity, cl_int& status) {
-    if (!is_gpu_ && capacity >= 2 * huge_page)
-        return on_huge_pages(context_, capacity, status);
+    if (!is_gpu_ && capacity >= 16 * page)
+        return laid_out_for_cpu(context_, capacity, status);
     cl::Buffer buffer(context_, CL_MEM_READ_WRITE | (is_gpu_ ? 0 : CL_MEM_ALLOC_HOST_PTR),
                       static_cast<std::size_t>(capacity), nullptr, &status);
     if (status == CL_SUCCESS && is_gpu_)

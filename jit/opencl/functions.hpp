@@ -23,6 +23,7 @@ public:
     void outline(bool on) { outlines_ = on; }
     /// A statement that a driver needs at the top of every kernel, if any.
     [[nodiscard]] std::string_view opening_of_kernel() const;
+    [[nodiscard]] bool is_for_cpu() const { return !profile_.gpu; }
     /// PoCL optimises and compiles a kernel's body three times over, but a function that it calls only once.
     [[nodiscard]] bool copies_kernels() const { return profile_.pocl; }
     /// A minimum, such that the driver cannot merge it with another.

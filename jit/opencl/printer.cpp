@@ -207,10 +207,29 @@ private:
                                       : e->named->name;
     }
 
+    // A CPU would widen a sum of 32 bits for each access. Added to the pointer one by one, the terms that a
+    // loop does not change leave it, and a constant joins the instruction. An index names its fastest term
+    // first.
+    std::string term_by_term(std::string pointer, const val& index) {
+        std::string constants;
+        for (loops::vals left{index}; !left.empty();) {
+            const val term = left.back();
+            left.pop_back();
+            if (term->is == form::infix && static_cast<loops::infix>(term->code) == loops::infix::add &&
+                !is_unsigned(term->type))
+                left.insert(left.end(), term->operands.begin(), term->operands.end());
+            else if (!term.is(0))
+                (term->is == form::constant ? constants : pointer) += " + " + text(term, product);
+        }
+        return pointer + constants;
+    }
+
     std::string address(const val& e) {
         if (e->is != form::element)
             return place(e);
         const val& index = e->operands[1];
+        if (is_global(e) && functions_.is_for_cpu())
+            return term_by_term(place(e->operands[0]), index);
         return index.is(0) ? place(e->operands[0])
                            : fmt::format("{} + {}", place(e->operands[0]), text(index, product));
     }

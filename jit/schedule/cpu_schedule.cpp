@@ -2,6 +2,7 @@
 #include "ir/shapes.hpp"
 #include "kernel/indices.hpp"
 #include "kernel/rewriter.hpp"
+#include "kernel/traffic.hpp"
 #include "schedule/blocks.hpp"
 
 #include <algorithm>
@@ -225,9 +226,17 @@ private:
         return bytes_ahead / a.bytes;
     }
 
-    // The processor's own prefetcher starts anew on every page.
+    /// Whether its arrays are likely to be in a cache still, from the step before.
+    [[nodiscard]] bool stays_in_cache() const {
+        std::int64_t bytes = 0;
+        for (const buffer_traffic& each : traffic_of(k_))
+            bytes += std::max(each.read, each.written);
+        return 2 * bytes <= facts_.profile.cache_bytes;
+    }
+
+    // The processor's own prefetcher starts anew on every page. But each request takes the place of a load.
     void prefetch_streams() {
-        if (!facts_.large || !facts_.profile.pocl || lanes_.width == 1)
+        if (!facts_.large || !facts_.profile.pocl || lanes_.width == 1 || stays_in_cache())
             return;
         for (const memory_access& a : facts_.main_accesses) {
             const bool is_reused = 4 * a.traffic / a.bytes < facts_.work;
@@ -301,12 +310,14 @@ void prefetch_rows(kernel& k, const survey& facts, schedule& s) {
 void schedule_for_cpu(kernel& k, const survey& facts, schedule& s) {
     const double hidden_by_memory = 6.0 * std::max(facts.element_bytes(), 4); // instructions for each element
     constexpr std::size_t most_values = 700;
+    // A block's results wait in registers for its stores: of those, AVX-512 has four times AVX2's bytes.
+    const int most_points = facts.profile.vector_bytes >= 64 ? 8 : 2;
     const variable fast = facts.best_outer;
     const variable_list axes = facts.large ? facts.stencil_axes(fast) : variable_list{};
     const block_choice block =
         axes.empty() || best_block(k, {}, 1, 0, fast, facts.profile).instructions < hidden_by_memory
             ? block_choice{}
-            : best_block(k, axes, 8, most_values, fast, facts.profile);
+            : best_block(k, axes, most_points, most_values, fast, facts.profile);
     if (block.factor == 1) {
         cpu_scheduler(facts, s).run();
         return prefetch_rows(k, facts, s);
