@@ -19,7 +19,7 @@ public:
                                        (p_.left_along_depth ? p_.most_rows : p_.depth) * left_pitch());
         for (const value_id id : p_.operands.right)
             panels_[id] = f_.out.array("right", loops::space::group, f_.k.values[id].type, width_,
-                                       p_.depth * p_.most_units);
+                                       right_pitch() * p_.most_units);
         tile_.declare_results(loops::space::group, p_.most_rows * p_.most_units);
         for_results([&](const val& row, const val& unit) { tile_.begin_result(slot_of(row, unit)); });
         f_.loop("start", f_.index, {tile_.first_term, tile_.end_term, p_.depth}, [&](const val& start) {
@@ -71,6 +71,9 @@ private:
         return (p_.left_along_depth ? p_.depth : p_.most_rows) + width_;
     }
 
+    /// A step is copied to all the blocks at once, so they too are spread over the sets.
+    [[nodiscard]] std::int64_t right_pitch() const { return p_.depth + 1; }
+
     /// With indices as wide as a pointer, the rows of a block are constant offsets from one.
     val left_element(value_id id, const val& first_row, int row, const val& step) {
         const val first = convert(first_row, dtype::i64);
@@ -80,7 +83,7 @@ private:
 
     /// What one block reads is kept together. `first` is the first unit of a block.
     val right_unit(value_id id, const val& first, const val& within, const val& step) {
-        return panels_[id][first * p_.depth + step * p_.block_units + within];
+        return panels_[id][first * right_pitch() + step * p_.block_units + within];
     }
 
     /// Whole vectors along the faster side of the panel, and then what is left one by one.
@@ -178,9 +181,13 @@ private:
             for (int u = 0; u < p_.block_units; ++u)
                 for (const accumulator& arrays : tile_.results)
                     waiting.push_back(arrays.at(slot_of(row, unit) + (r * p_.most_units + u)));
+        // Each stretch is summed by itself, so that many of them add up before a carry is due.
+        const auto starts_anew = [&](const accumulator& a) {
+            return a.of->is_floating_sum() && tile_.turns == 1;
+        };
         std::vector<accumulator> running = waiting;
         for (accumulator& a : running)
-            a.states = variables(f_, "sum", a.states);
+            a.states = variables(f_, "sum", starts_anew(a) ? values_of(f_, a.of->start, width_) : a.states);
 
         f_.loop("step", dtype::i64, {0, convert(steps_, dtype::i64)}, [&](const val& step) {
             tile_.run_step(
@@ -188,6 +195,9 @@ private:
                 [&](value_id id, int u) { return right_unit(id, unit, u, step); });
         });
 
+        for (std::size_t i = 0; i < running.size(); ++i)
+            if (starts_anew(running[i]))
+                f_.out.assign(running[i].states[0], waiting[i].states[0] + running[i].states[0]);
         tile_.carry(end_, [&](const auto& visit) { std::ranges::for_each(running, visit); });
         for (std::size_t i = 0; i < running.size(); ++i)
             f_.out.assign(waiting[i].states, running[i].states);

@@ -105,12 +105,12 @@ private:
             // Long runs of a row suit the memory, as long as the accumulators stay in the core's own cache. A
             // loop that is not cut into parts has only its strips to share among the cores.
             const bool only_strips_share = facts_.sequential || !k_.scans.empty();
+            const std::int64_t loops = std::ssize(k_.loops);
+            const std::int64_t shrinking = loops > 1           ? 64 * std::max<std::int64_t>(loops, 4)
+                                           : only_strips_share ? 64
+                                                               : 16;
             const std::int64_t capacity =
-                !profile.has_deep_stacks
-                    ? 16
-                    : std::max<std::int64_t>(4, profile.grain / (k_.loops.size() > 1 ? 256
-                                                                 : only_strips_share ? 64
-                                                                                     : 16));
+                profile.has_deep_stacks ? std::max<std::int64_t>(4, profile.grain / shrinking) : 16;
             const double rows = facts_.rows / static_cast<double>(k_.extent(order[0]));
             const auto strips =
                 static_cast<std::int64_t>(facts_.sequential ? profile.compute_units / rows : 1);

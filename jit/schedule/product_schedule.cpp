@@ -11,6 +11,9 @@
 namespace fusel::detail {
 namespace {
 
+/// A CPU sums each stretch by itself, and adds up this many of those before it carries them to a total.
+constexpr int plain_stretches = 32;
+
 class product_scheduler {
 public:
     product_scheduler(const survey& facts, const pairing& paired)
@@ -92,8 +95,11 @@ private:
             return 256 + 2 * ((p_.depth + padding) * (p_.most_rows + padding) * left +
                               p_.depth * (columns + padding) * right);
         }
+        const bool has_totals =
+            p_.operands.in_turn || k_.points(set_of(k_.inner)) > plain_stretches * p_.depth;
         return 2048 + (p_.depth + width_) * (p_.most_rows + width_) * left +
-               p_.depth * (columns + width_) * right + p_.most_rows * columns * (state_bytes_ + total_bytes_);
+               (p_.depth + 1) * (columns + width_) * right +
+               p_.most_rows * columns * (state_bytes_ + (has_totals ? total_bytes_ : 0));
     }
 
     [[nodiscard]] bool computes_in_64_bits() const {
@@ -197,6 +203,7 @@ private:
                 static_cast<int>(facts_.row_length <= p_.depth
                                      ? static_cast<std::int64_t>(facts_.row_length)
                                      : std::gcd(static_cast<std::int64_t>(facts_.row_length), p_.depth));
+        p_.plain_terms = plain_stretches * p_.depth;
         p_.fetches_ahead =
             profile_.pocl && k_.inner.size() == 1 && facts_.row_length > p_.depth && !p_.operands.in_turn;
         share_among_cores();

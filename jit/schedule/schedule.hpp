@@ -142,7 +142,7 @@ struct multiply {
     std::int64_t most_units = 0;
     /// The terms of each sum whose operands are in local memory at once.
     int depth = 0;
-    /// The terms that a floating sum adds plainly, before it carries them to its total.
+    /// The terms that a floating sum adds without compensation, before it carries them to its total.
     int plain_terms = detail::plain_terms;
     /// The operand is more nearly contiguous along the sum than across it.
     bool left_along_depth = false;
