@@ -85,7 +85,7 @@ enum class builtin : std::uint8_t {
     load_aligned, ///< (element)
     load_once,    ///< (element): 16 aligned bytes that need not stay in the first-level cache
     load_lane,    ///< (element): one, which the driver must not merge with others into a gather
-    load_first,   ///< (element, count): the other lanes repeat the last of them
+    load_first,   ///< (element, count below the width): the other lanes repeat the last of them
     load_within,  ///< (array, first, size): a vector whose lanes beyond the array hold anything
     load_near,    ///< (array, indices): quick where the indices are consecutive or equal
     gather,       ///< (array, indices)

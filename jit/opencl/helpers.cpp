@@ -39,14 +39,20 @@ std::string function_library::vector_to(const std::string& pointer, const std::s
                : fmt::format("vstore{}({}, 0, {})", width, value, pointer);
 }
 
+// A piece for each bit of the count, from the last. Lanes that were put together in memory would have to wait
+// for each of their stores.
 std::string function_library::load_first(dtype type, int width) {
-    return define("load_first_" + stored_name(type, width),
-                  fmt::format("__attribute__((noinline)) {0}{1} $name(global const {0}* p, int count) {{\n"
-                              "    {0} lanes[{1}];\n"
-                              "    for (int i = 0; i < {1}; ++i)\n"
-                              "        lanes[i] = p[min(i, count - 1)];\n"
-                              "    return vload{1}(0, lanes);\n}}",
-                              stored_name(type), width));
+    std::string body = fmt::format("    {0} last = p[count - 1], v1 = last;\n", stored_name(type));
+    for (int half = 1; half < width; half *= 2) {
+        const std::string at = fmt::format("p + (count & {})", -2 * half);
+        body += fmt::format("    {0} v{1} = count & {2} ? ({0})({3}, v{2}) : ({0})(v{2}, ({4})last);\n",
+                            stored_name(type, 2 * half), 2 * half, half,
+                            half == 1 ? "last" : vector_at(at, type, half), stored_name(type, half));
+    }
+    return define_long("load_first_" + stored_name(type, width),
+                       fmt::format("{0} $name(global const {1}* p, int count) {{\n"
+                                   "{2}    return v{3};\n}}",
+                                   stored_name(type, width), stored_name(type), body, width));
 }
 
 std::string function_library::load_within(dtype type, dtype index, int width) {
@@ -68,13 +74,20 @@ std::string function_library::load_within(dtype type, dtype index, int width) {
 }
 
 std::string function_library::store_first(dtype type, int width) {
-    return define("store_first_" + stored_name(type, width),
-                  fmt::format("__attribute__((noinline)) void $name({0}{1} v, global {0}* p, int count) {{\n"
-                              "    {0} lanes[{1}];\n"
-                              "    vstore{1}(v, 0, lanes);\n"
-                              "    for (int i = 0; i < count; ++i)\n"
-                              "        p[i] = lanes[i];\n}}",
-                              stored_name(type), width));
+    std::string body;
+    for (int half = width / 2; half > 0; half /= 2) {
+        const std::string at = fmt::format("p + (count & {})", -2 * half);
+        const std::string piece = fmt::format("v{}", half);
+        body += fmt::format("    {0} {1} = v{2}.lo;\n"
+                            "    if (count & {3}) {{\n"
+                            "        {4};\n"
+                            "        {1} = v{2}.hi;\n    }}\n",
+                            stored_name(type, half), piece, 2 * half, half,
+                            half == 1 ? "p[count - 1] = v1" : vector_to(at, piece, type, half, "global"));
+    }
+    return define_long("store_first_" + stored_name(type, width),
+                       fmt::format("void $name({0} v{1}, global {2}* p, int count) {{\n{3}}}",
+                                   stored_name(type, width), width, stored_name(type), body));
 }
 
 // Every device converts half on the way from and to memory, though few compute in it.
