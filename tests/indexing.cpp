@@ -179,6 +179,36 @@ TEST_CASE("a mask chooses elements and is never read as indices") {
     CHECK_ERROR(fl::shape_error, a[a > 2] = fl::arange<int>(2), "3", "2");
 }
 
+TEST_CASE("what a mask chose goes back under it without being packed") {
+    const auto rows = counting({3, 2});
+    const fl::array<bool> outer = {true, false, true}, upper = {true, true, false};
+    const auto assigned = [&](const fl::expr<bool>& mask, const fl::expr<int>& values, bool packs) {
+        fl::array<int> a = fl::zeros_like(rows);
+        fl::sync();
+        a[mask] = values;
+        CHECK((fl::dump().find("scatter") != std::string::npos) == packs);
+        return fl::to_vector(a);
+    };
+    using list = std::vector<int>;
+    const auto odd = [&] { return rows % 2 == 1; };
+    CHECK(assigned(odd(), 10 * rows[odd()] + (rows + 1)[odd()], false) == list{0, 12, 0, 34, 0, 56});
+    CHECK(assigned(outer, rows[outer] * rows(1) + rows[outer](whole, 1, fl::newaxis), false) ==
+          list{1, 4, 0, 0, 13, 20});
+    CHECK(assigned(outer, rows(whole, 1)[outer](whole, fl::newaxis), false) == list{1, 1, 0, 0, 5, 5});
+
+    CHECK(assigned(odd(), rows[rows % 2 == 0], true) == list{0, 0, 0, 2, 0, 4});
+    CHECK(assigned(outer, rows[upper], true) == list{0, 1, 0, 0, 2, 3});
+    CHECK(assigned(odd(), rows[odd()](reversed), true) == list{0, 5, 0, 3, 0, 1});
+    CHECK(assigned(outer, fl::transpose(rows[outer]), true) == list{0, 4, 0, 0, 1, 5});
+    CHECK(assigned(odd(), rows[odd()] + fl::arange<int>(3), true) == list{0, 1, 0, 4, 0, 7});
+
+    fl::array<int> a = rows;
+    fl::array<bool> mask = outer;
+    const auto earlier = rows[mask];
+    mask = upper;
+    CHECK_ERROR(fl::stale_error, a[mask] = earlier, "written after");
+}
+
 TEST_CASE("compress and nonzero in two dimensions") {
     const fl::array<int> m = {{0, 7, 0}, {8, 0, 9}};
     const fl::array<bool> rows = {false, true};

@@ -2,6 +2,7 @@
 #include "front/masks.hpp"
 
 #include "front/syntax.hpp"
+#include "front/unpacking.hpp"
 
 #include <array>
 
@@ -43,13 +44,17 @@ term running_count(const term& counts) {
                                            : make_accumulation(totalling, {{&counts, 1}, {}, {}, {}, {}})[0]);
 }
 
+term flat_mask(const term& mask) {
+    return reshape(cast(mask, dtype::b8), element_count(mask.shape()));
+}
+
 /// Counts the mask on the device and waits. The count of each chunk is kept, so the mask is read only once
 /// more.
 packing pack(const term& mask) {
     const std::int64_t size = element_count(mask.shape());
     if (size == 0)
         return {full(0, false, index_type(size)), 0};
-    const term chosen = reshape(cast(mask, dtype::b8), size);
+    const term chosen = flat_mask(mask);
     const term ends = running_count(counts_in_chunks(chosen));
     scalar total = 0;
     download(slice_along(ends, 0, -1, ends.shape()[0]), &total.bits, 1, "compress");
@@ -91,6 +96,32 @@ term compress(const term& a, const term& mask) {
     return take(reshape(a, rows), flatnonzero(mask), {.axis = 0, .mode = index_mode::clip});
 }
 
+// Only `packed` scatters to all of an unset vector from the places of a mask.
+std::optional<compression> as_compression(const node& n) {
+    const auto is = [](const node& each, op operation) {
+        const auto* how = each.as<prim::elementwise>();
+        return how != nullptr && how->operation == operation;
+    };
+    if (const auto* how = n.as<prim::scatter>()) {
+        const node& places = n.input(1);
+        if (how->axis != prim::scatter::flat || n.input(0).as<prim::unset>() == nullptr ||
+            !is(places, op::select) || !is(places.input(0), op::logical_and))
+            return std::nullopt;
+        return compression{n.inputs[2], places.input(0).inputs[0]};
+    }
+    const auto* how = n.as<prim::gather>();
+    if (how == nullptr || how->axis != 0 || n.input(1).as<prim::bound>() == nullptr)
+        return std::nullopt;
+    const node& listed = n.input(1).input(0);
+    if (listed.as<prim::reshape>() == nullptr || listed.shape[0] != element_count(listed.shape))
+        return std::nullopt;
+    const std::optional<compression> indices = as_compression(listed.input(0));
+    if (!indices || indices->rows.get()->as<prim::iota>() == nullptr ||
+        indices->rows.shape()[0] != n.input(0).shape[0])
+        return std::nullopt;
+    return compression{n.inputs[0], indices->chosen};
+}
+
 term counts_in_chunks(const term& mask) {
     const std::array ones{cast(mask, index_type(mask.shape()[0]))};
     return make_accumulation(summing_in_chunks(mask.shape()[0]), {ones, {}, {}, {}, {}})[0];
@@ -128,6 +159,10 @@ term put_mask(const term& a, const term& mask, const term& values) {
         const term row = broadcast_into(typed_values, spliced(rows, 0, 1, {}), under_mask);
         return select(chosen, row, a);
     }
+    if (given.size() == rows.size())
+        if (const std::optional<term> in_place = unpacked(
+                broadcast_into(typed_values, with_extent(rows, 0, given[0]), under_mask), flat_mask(mask)))
+            return select(chosen, reshape(*in_place, a.shape()), a);
     const packing where = pack(mask);
     const term listed = broadcast_into(typed_values, with_extent(rows, 0, where.count), under_mask);
     if (where.count == 0)

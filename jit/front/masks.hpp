@@ -1,10 +1,21 @@
-// The two steps of `compress`, for those who know how much room it needs. Both take vectors that are not
-// empty.
+// The parts of `compress`.
 #pragma once
 
-#include <fusel/detail/term.hpp>
+#include "ir/node.hpp"
+
+#include <optional>
 
 namespace fusel::detail {
+
+struct compression {
+    term rows;
+    term chosen; ///< a vector, with an element for each row
+};
+
+/// What `compress` made `n` of, if it did.
+std::optional<compression> as_compression(const node& n);
+
+// Its two steps, for those who know how much room it needs. Both take vectors that are not empty.
 
 /// How many elements are true, in each of the chunks that one work-group packs.
 term counts_in_chunks(const term& mask);
