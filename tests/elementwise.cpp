@@ -103,6 +103,24 @@ TEST_CASE("a product fuses with an addition only when asked to") {
     fl::set_fast_math(false);
 }
 
+TEST_CASE_TEMPLATE("whole vectors of large integers divide exactly", T, int, unsigned) {
+    constexpr int count = 640;
+    const auto drawn = scrambled(count, INT_MAX);
+    const auto divisor = [&](int64_t i) {
+        return static_cast<T>((drawn[i] >> i % 30) + 2) * (i % 320 < 160 ? 1 : -1);
+    };
+    const auto dividend = [&](int64_t i) { // a multiple, or one beside it
+        const T most = i < 320 ? INT_MAX - 1 : INT_MIN + 1;
+        return static_cast<T>(most / divisor(i) * divisor(i) + i % 3 - 1);
+    };
+    const auto each = [&](const auto& of) {
+        return tabulate<T>(count, [&](const dims& at) { return of(at[0]); });
+    };
+    const auto a = each(dividend).upload(), b = each(divisor).upload();
+    check_together(is(a / b, each([&](int64_t i) { return dividend(i) / divisor(i); })),
+                   is(fl::fmod(a, b), each([&](int64_t i) { return dividend(i) % divisor(i); })));
+}
+
 TEST_CASE("division and roots are correctly rounded") {
     const auto x = tabulate<float>(4099, [](const dims& i) { return 0.37F + static_cast<float>(i[0]); });
     const auto on_device = x.upload();

@@ -209,6 +209,20 @@ TEST_CASE("what a mask chose goes back under it without being packed") {
     CHECK_ERROR(fl::stale_error, a[mask] = earlier, "written after");
 }
 
+TEST_CASE("what a mask chose is reduced without being packed") {
+    const fl::array<float> x = {{-1, 4}, {nan32, inf32}, {-3, 2}};
+    const fl::array<bool> outer = {true, false, true};
+    const auto chosen = x[fl::isfinite(x)];
+    const auto spread = fl::max(fl::abs(chosen - fl::mean(chosen)));
+    CHECK(!dump_mentions(spread, "scatter"));
+    CHECK(!dump_mentions(fl::sum(x[outer], 0), "scatter"));
+    check_together(is(spread, 3.5F), is(fl::var(chosen), 7.25F), is(fl::prod(chosen), 24.0F),
+                   is(fl::max(x[x < 0]), -1.0F), is(fl::nanmin(x[fl::isnan(x)]), nan32),
+                   is(fl::all(chosen < 5), true), is(fl::any(chosen > 5), false), is(fl::argmin(chosen), 2),
+                   is(fl::sum(x[outer], 0), {-4, 6}), is(fl::sum(x[outer], 1), {3, -1}),
+                   is(fl::sum(x[x < 0] * x[x > 0 && x < 5]), -10.0F));
+}
+
 TEST_CASE("compress and nonzero in two dimensions") {
     const fl::array<int> m = {{0, 7, 0}, {8, 0, 9}};
     const fl::array<bool> rows = {false, true};

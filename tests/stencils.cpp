@@ -196,6 +196,30 @@ TEST_CASE("a stencil that overwrites most of its own array copies only the borde
     }
 }
 
+TEST_CASE("a stencil over a flat vector is walked by the rows of its grid") {
+    const dims grid{9, 70, 61};
+    const auto x = scrambled(9 * 70 * 61, 100);
+    const auto flat = x.upload();
+    const auto u = fl::reshape(flat, grid);
+    const auto next = flat + fl::ravel(fl::shift(u, 1, 2) + fl::roll(u, 1, 1));
+    check(is(next, tabulate<int>(x.shape, [&](const dims& at) {
+                 const int64_t i = at[0];
+                 return x[i] + (i % 61 == 0 ? 0 : x[i - 1]) + x[i / 61 % 70 == 0 ? i + 69 * 61 : i - 61];
+             })));
+    CHECK(!dump_mentions(next, "load_near"));
+}
+
+TEST_CASE("an update in place ends each row with any count of lanes") {
+    for (int columns = 17; columns < 32; ++columns) {
+        const auto before = scrambled({3, columns + 2}, 100);
+        fl::array<int> u = before.upload();
+        u(whole, inner) += u(whole, inner);
+        check(is(u, tabulate<int>(before.shape, [&](const dims& at) {
+                     return before[at] * (at[1] == 0 || at[1] > columns ? 1 : 2);
+                 })));
+    }
+}
+
 TEST_CASE("a vector that crosses the end of a row takes nothing from the next row") {
     constexpr int rows = 1500;
     for (const int n : {16, 21, 40}) {

@@ -1,6 +1,7 @@
 // The built-in reductions. Only the combining ops are primitive; the rest are compositions.
 #include "front/accumulate.hpp"
 #include "front/complex.hpp"
+#include "front/unpacking.hpp"
 #include "ir/conditions.hpp"
 #include "ir/scalars.hpp"
 
@@ -33,6 +34,16 @@ term make_builtin(const prim::accumulate& how, const dims& shape, term&& a) {
     return make_in_place(how, a.get()->type, shape, std::move(a));
 }
 
+/// If a mask chose the rows of `a`, all the rows, with nothing to combine in the others.
+term in_place_under_mask(term&& a, op operation) {
+    const std::optional<term> chosen = mask_behind(a);
+    const std::optional<term> rows = chosen ? unpacked(a, *chosen) : std::nullopt;
+    if (!chosen || !rows)
+        return std::move(a);
+    return select(reshape(*chosen, with_extent(ones_of_rank(a.shape().size()), 0, rows->shape()[0])), *rows,
+                  make_constant(identity_of(operation, a.type())));
+}
+
 /// Reduces over fixed axes. Results keep those axes, so they broadcast against the input.
 class reducer {
 public:
@@ -41,6 +52,8 @@ public:
     [[nodiscard]] term combine(op operation, term&& a) const {
         if (element_count(a.shape()) == 0)
             return full(axes_.kept, make_constant(identity_of(operation, a.type())), a.type());
+        if ((axes_.mask & 1) != 0 && !is_complex(a.type()))
+            a = in_place_under_mask(std::move(a), operation);
         return make_builtin({.builtin = operation, .axes = axes_.mask}, axes_.kept, std::move(a));
     }
 

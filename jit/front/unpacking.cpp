@@ -40,6 +40,11 @@ bool keeps_rows(const node& n) {
             std::ranges::count_if(std::span(map->sources).first(n.input(0).shape.size()), follows_rows) == 1);
 }
 
+bool serves_all_rows(const term& input, const node& of) {
+    return of.as<prim::elementwise>() != nullptr &&
+           (input.shape().size() < of.shape.size() || input.shape()[0] == 1);
+}
+
 class row_unpacker {
 public:
     explicit row_unpacker(const term& chosen) : chosen_(chosen) {}
@@ -60,9 +65,7 @@ private:
             return std::nullopt;
         term_list inputs;
         for (const term& input : n.inputs) {
-            const bool broadcasts = n.as<prim::elementwise>() != nullptr &&
-                                    (input.shape().size() < n.shape.size() || input.shape()[0] == 1);
-            const std::optional<term> own = broadcasts ? input : (*this)(*input.get());
+            const std::optional<term> own = serves_all_rows(input, n) ? input : (*this)(*input.get());
             if (!own)
                 return std::nullopt;
             inputs.push_back(*own);
@@ -75,6 +78,19 @@ private:
 };
 
 } // namespace
+
+std::optional<term> mask_behind(const term& values) {
+    const node* n = values.get();
+    for (std::size_t depth = 0; depth < most_unpacked_nodes && keeps_rows(*n); ++depth) {
+        const auto has_rows = [n](const term& input) { return !serves_all_rows(input, *n); };
+        const auto next = std::ranges::find_if(n->inputs, has_rows);
+        if (next == n->inputs.end())
+            return std::nullopt;
+        n = next->get();
+    }
+    const std::optional<compression> packed = as_compression(*n);
+    return packed ? std::optional(packed->chosen) : std::nullopt;
+}
 
 std::optional<term> unpacked(const term& values, const term& chosen) {
     row_unpacker unpack(chosen);

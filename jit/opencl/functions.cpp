@@ -44,6 +44,16 @@ std::string narrowed(const std::string& text, dtype type, int width) {
     return size_of(type) >= 4 ? text : from_stored(to_stored(text, type, width), type, width);
 }
 
+// A CPU divides integers lane by lane, unless the divisor is a constant. In double their quotient is exact.
+std::string vector_division_code(op operation, dtype type) {
+    if (operation == op::fmod)
+        return "return b == 0 ? ($T)0 : as_$T(as_$U(a) - as_$U($quotient(a, b)) * as_$U(b));";
+    return fmt::format(
+        "if (!__builtin_constant_p(b.s0) && !$ANY({}))\n"
+        "    return as_$T(convert_$S(convert_$wide_T(as_$S(a)) / convert_$wide_T(as_$S(b))));\n{}",
+        is_signed(type) ? "b == 0 || b == -1" : "b == 0 || as_$S(a | b) < 0", code_of(operation, type));
+}
+
 } // namespace
 
 std::string function_library::define(const std::string& name, std::string_view text) {
@@ -82,6 +92,9 @@ std::string function_library::driver_safe_code(op operation, dtype type, int wid
             return arity_of(operation) == 1 ? "return ($T)($HALF(a.lo), $HALF(a.hi));"
                                             : "return ($T)($HALF(a.lo, b.lo), $HALF(a.hi, b.hi));";
     }
+    if (profile_.pocl && profile_.has_double && width > 1 && is_integer(type) && size_of(type) == 4 &&
+        (operation == op::quotient || operation == op::fmod))
+        return vector_division_code(operation, type);
     // NVIDIA's assembler drops the sign when it fuses min(min(-a, b), c) for Hopper, so it sees no negation.
     if (profile_.has_ptx && !is_floating(type) && size_of(type) == 4) {
         if (operation == op::abs && is_signed(type))

@@ -88,6 +88,7 @@ struct carrier {
 struct walk {
     unsigned spelled_out = 0; ///< these get no variable: each point computes all their elements
     unsigned backwards = 0;
+    dims as_shape{}; ///< if it has axes, an output of one axis is walked as this shape
 };
 
 class lowerer {
@@ -104,7 +105,11 @@ public:
         k_.moving = rules_.moving;
         const dims domain = domain_of(writes[0]);
         point at;
-        for (std::size_t axis = 0; axis < domain.size(); ++axis) {
+        for (const std::int64_t extent : axes.as_shape) {
+            k_.outer.push_back(new_variable(extent));
+            at = {affine::of(k_.outer.back()).add(at.empty() ? affine{} : at[0], extent)};
+        }
+        for (std::size_t axis = at.size(); axis < domain.size(); ++axis) {
             const bool has_variable = domain[axis] != 1 && (spelled_out >> axis & 1) == 0;
             if (has_variable)
                 k_.outer.push_back(new_variable(domain[axis]));
@@ -765,6 +770,24 @@ lowering lower(std::span<const write> writes, scatter_method method, const lower
     return out;
 }
 
+/// The shape that a vector was flattened from, if a CPU's lanes would each have to find their row in it.
+dims unflattened(const kernel& k, const dims& domain, const device_profile& profile) {
+    if (profile.gpu || domain.size() != 1 || domain[0] < profile.large_work || !k.loops.empty())
+        return {};
+    std::set<std::int64_t, std::greater<>> strides;
+    for (const value_id id : k.cone(k.roots()))
+        if (const value& v = k.values[id];
+            v.code == opcode::quotient && v.at == affine::of(k.outer[0]) && v.immediate >= small_extent)
+            strides.insert(v.immediate);
+    dims shape = domain;
+    for (const std::int64_t stride : strides)
+        if (shape.size() < max_rank && shape.back() % stride == 0) {
+            shape[shape.size() - 1] /= stride;
+            shape.push_back(stride);
+        }
+    return shape.size() > 1 ? shape : dims{};
+}
+
 } // namespace
 
 const node& substitutions::resolve(const node& n) const {
@@ -796,11 +819,11 @@ lowering lower(std::span<const write> writes, scatter_method method, const lower
         writes.back().is_early)
         return plain;
     axes.spelled_out = short_axes(plain.result, domain_of(writes[0]), rules.profile);
-    if (axes.spelled_out == 0)
+    axes.as_shape = unflattened(plain.result, domain_of(writes[0]), rules.profile);
+    if (axes.spelled_out == 0 && axes.as_shape.empty())
         return plain;
-    lowering spelled_out = lower(writes, method, rules, axes);
-    return spelled_out.obstacles.empty() && !spelled_out.too_large ? std::move(spelled_out)
-                                                                   : std::move(plain);
+    lowering better = lower(writes, method, rules, axes);
+    return better.obstacles.empty() && !better.too_large ? std::move(better) : std::move(plain);
 }
 
 } // namespace fusel::detail
