@@ -182,6 +182,15 @@ TEST_CASE("lambdas and snippets fuse like built-in functions") {
              })));
 }
 
+TEST_CASE("a snippet may print, also in a long series of launches") {
+    const fl::snippet<int(int)> traced("traced", {"x"},
+                                       R"(if (x == 300) printf("a snippet met %d\n", x); return x + 1;)");
+    fl::array<int> a = {0, 9};
+    for (int step = 0; step < 300; ++step)
+        a(step % 2) = traced(a(1 - step % 2));
+    check(is(a, {308, 309}));
+}
+
 TEST_CASE("snippets of one name keep their own bodies") {
     const fl::snippet<int(int)> twice("scale", {"x"}, "return 2 * x;");
     const fl::snippet<int(int)> thrice("scale", {"x"}, "return 3 * x;");

@@ -491,6 +491,20 @@ TEST_CASE("a rule reads what it has captured as it was at the call, or throws") 
     CHECK_ERROR(fl::stale_error, fl::grad(scaled(false), x), "after its call", "gradients.cpp");
     CHECK_ERROR(fl::stale_error, fl::jvp(scaled(false), x, 1), "after its call");
     CHECK_ERROR(fl::stale_error, hessian_by(scaled(false)), "after its call");
+
+    field k = {2, 2}, other = {7, 7};
+    const fl::with_gradient times([&](auto b) { return b * k; }, [&](auto g, auto, auto) { return g * k; });
+    const auto then = [&](const std::function<void()>& change) {
+        return fl::grad(
+            [&](field& a) {
+                const field b = times(a);
+                change();
+                return fl::sum(b);
+            },
+            x);
+    };
+    CHECK_ERROR(fl::stale_error, then([&] { swap(k, other); }), "after its call");
+    CHECK_ERROR(fl::stale_error, then([&] { k = std::move(other); }), "after its call");
 }
 
 TEST_CASE("a gradient runs where its arrays live") {

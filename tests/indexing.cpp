@@ -221,6 +221,16 @@ TEST_CASE("what a mask chose is reduced without being packed") {
                    is(fl::all(chosen < 5), true), is(fl::any(chosen > 5), false), is(fl::argmin(chosen), 2),
                    is(fl::sum(x[outer], 0), {-4, 6}), is(fl::sum(x[outer], 1), {3, -1}),
                    is(fl::sum(x[x < 0] * x[x > 0 && x < 5]), -10.0F));
+    CHECK(dump_mentions(fl::sum(counting({40, 40})[fl::arange<int>(40) < 2]), "scatter"));
+}
+
+TEST_CASE("a snippet sees only what a mask chose") {
+    const fl::snippet<int(int)> halvings("halvings", {"x"},
+                                         "int n = 0; for (; x != 1; x /= 2) ++n; return n;");
+    fl::array<int> a = {8, 0, 4};
+    check(is(fl::sum(halvings(a[a > 0])), 5));
+    a[a > 0] = halvings(a[a > 0]);
+    check(is(a, {3, 0, 2}));
 }
 
 TEST_CASE("compress and nonzero in two dimensions") {

@@ -30,7 +30,7 @@ public:
     array(const array& other, const std::source_location& where = std::source_location::current()) {
         detail::assign(region_, other.region_, true, where);
     }
-    array(array&& other) noexcept { swap(*this, other); }
+    array(array&& other) noexcept { std::swap(region_, other.region_); }
     ~array() = default;
 
     template <detail::not_assignable_to<T> E>
@@ -67,7 +67,7 @@ public:
     array& operator=(const array&)
         requires false;
 
-    friend void swap(array& a, array& b) noexcept { std::swap(a.region_, b.region_); }
+    friend void swap(array& a, array& b) noexcept { detail::swap_arrays(a.region_, b.region_); }
 
     [[nodiscard]] dims shape() const { return region_.shape; }
     [[nodiscard]] std::int64_t size() const { return detail::element_count(region_.shape); }

@@ -29,9 +29,11 @@ bool fills_its_base(const term& a) {
 term combine(op operation, dtype type, std::span<term> operands) {
     const auto is_array = [](const term& a) { return !a.shape().empty() || a.get()->symbolic; };
 
-    // compress(a, m) * 2 is compress(a * 2, m), which needs no pass of its own.
+    // compress(a, m) * 2 is compress(a * 2, m), which needs no pass of its own. A snippet might not end for
+    // the values that the mask keeps from it.
     if (const auto packed = std::ranges::find_if(operands, fills_its_base);
-        packed != operands.end() && std::ranges::count_if(operands, is_array) == 1) {
+        packed != operands.end() && !is_snippet(operation) &&
+        std::ranges::count_if(operands, is_array) == 1) {
         const term held = *packed;
         const node& scatter = *held.get();
         *packed = scatter.inputs[2];

@@ -34,7 +34,7 @@ term make_builtin(const prim::accumulate& how, const dims& shape, term&& a) {
     return make_in_place(how, a.get()->type, shape, std::move(a));
 }
 
-/// If a mask chose the rows of `a`, all the rows, with nothing to combine in the others.
+/// If a mask chose the rows of `a`, puts them back among rows of the operation's identity.
 term in_place_under_mask(term&& a, op operation) {
     const std::optional<term> chosen = mask_behind(a);
     const std::optional<term> rows = chosen ? unpacked(a, *chosen) : std::nullopt;

@@ -58,7 +58,16 @@ public:
     }
 
 private:
+    /// Packing costs a few operations for each row, which is less than a long row that is seldom chosen does.
+    [[nodiscard]] bool is_too_sparse(const node& n) const {
+        const auto rows = static_cast<double>(chosen_.shape()[0]);
+        const auto packed = static_cast<double>(element_count(n.shape));
+        return rows * packed > 4 * (rows + packed) * static_cast<double>(n.shape[0]);
+    }
+
     std::optional<term> rebuilt(const node& n) {
+        if (is_too_sparse(n))
+            return std::nullopt;
         if (const std::optional<compression> packed = as_compression(n))
             return have_same_elements(packed->chosen, chosen_) ? std::optional(packed->rows) : std::nullopt;
         if (!keeps_rows(n))

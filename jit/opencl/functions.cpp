@@ -189,6 +189,7 @@ std::string function_library::call_snippet(op snippet, int width) {
     const auto lacks = [this](dtype type) { return is_soft(type); };
     if (std::ranges::any_of(definition.types, lacks) || std::ranges::any_of(definition.results, lacks))
         throw missing_double(fmt::format("snippet '{}'", definition.name));
+    prints_ |= definition.body.find("printf") != std::string::npos;
     const auto user_type = [](dtype type) { return type == dtype::b8 ? "bool" : stored_name(type); };
     const std::string name = fmt::format("{}_{}", definition.name,
                                          static_cast<int>(snippet) - static_cast<int>(op::first_snippet));

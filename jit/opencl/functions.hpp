@@ -23,6 +23,8 @@ public:
     void outline(bool on) { outlines_ = on; }
     /// A statement that a driver needs at the top of every kernel, if any.
     [[nodiscard]] std::string_view opening_of_kernel() const;
+    /// Whether a snippet so far may call printf.
+    [[nodiscard]] bool prints() const { return prints_; }
     [[nodiscard]] bool is_for_cpu() const { return !profile_.gpu; }
     /// PoCL optimises and compiles a kernel's body three times over, but a function that it calls only once.
     [[nodiscard]] bool copies_kernels() const { return profile_.pocl; }
@@ -116,6 +118,7 @@ private:
     const device_profile& profile_;
     math_mode math_;
     bool outlines_ = false;
+    bool prints_ = false;
     bool uses_long_atomics_ = false;
     std::unordered_set<std::string> defined_;
     std::string text_;

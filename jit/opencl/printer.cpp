@@ -69,7 +69,8 @@ public:
             arguments += ", " + each.name->named->name;
         // Outside a kernel, Clang splits AVX-512's vectors in two unless it is told their width.
         return {
-            formulas + "__attribute__((noinline, min_vector_width(512)))\nstatic void run_",
+            fmt::format("{}__attribute__(({}, min_vector_width(512)))\nstatic void run_", formulas,
+                        inlining()),
             fmt::format("(size_t group{}{}) {{\n{}}}\n", arguments.empty() ? "" : ",", parameters(), text_),
             fmt::format("\n{}$name({}) {{\n    run_$name(get_group_id(0){});\n}}\n", head, parameters(),
                         arguments)};
@@ -81,13 +82,18 @@ public:
         functions_.outline(f_.outlines);
         print(f_.body);
         return {fmt::format("// {}\n{}void ", fmt::join(f_.formulas, "\n// "),
-                            within.gpu ? "" : "__attribute__((noinline)) "),
+                            within.gpu ? "" : fmt::format("__attribute__(({})) ", inlining())),
                 fmt::format("(int group, int thread{}{}{}) {{\n{}}}\n",
                             room_ != 0 ? ", local char* room" : "", f_.parameters.empty() ? "" : ",",
                             parameters(), text_)};
     }
 
 private:
+    /// PoCL crashes on a printf that is not expanded in a kernel.
+    [[nodiscard]] std::string_view inlining() const {
+        return functions_.prints() ? "always_inline" : "noinline";
+    }
+
     [[nodiscard]] bool uses_its_group() const {
         using enum loops::statement::kind;
         bool uses = false;

@@ -50,6 +50,15 @@ void move_into(region& target, region source) {
         old->left_behind = true;
     }
     target = std::move(source);
+    if (target.memory != nullptr)
+        target.memory->renew_stamp();
+}
+
+void swap_arrays(region& a, region& b) noexcept {
+    std::swap(a, b);
+    for (const region* each : {&a, &b})
+        if (each->memory != nullptr)
+            each->memory->renew_stamp();
 }
 
 } // namespace fusel::detail

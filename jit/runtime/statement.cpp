@@ -332,9 +332,10 @@ void refuse_stale(const node& load) {
     if (load.memory == nullptr)
         return;
     if (rule_scope::is_after_call(load.memory->stamp.load(std::memory_order_relaxed)))
-        fail<stale_error>("with_gradient: a rule reads an array (as shape {}) that was written after its "
-                          "call{}; capture a copy of the array, or make it an argument",
-                          load.shape, in_statement_at());
+        fail<stale_error>(
+            "with_gradient: a rule reads an array (as shape {}) that was written or swapped after its "
+            "call{}; capture a copy of the array, or make it an argument",
+            load.shape, in_statement_at());
     if (load.memory->version.load(std::memory_order_relaxed) != load.version)
         fail<stale_error>(
             "an expression reads an array (as shape {}) that was written after the expression was built{}; "

@@ -25,9 +25,13 @@ void storage::allocate(std::shared_ptr<engine> on) {
     }
 }
 
-void storage::count_write() {
+void storage::count_own_write() {
     version.fetch_add(1, std::memory_order_relaxed);
-    stamp.store(rule_scope::stamp_of_write(), std::memory_order_relaxed);
+    renew_stamp();
+}
+
+void storage::count_write() {
+    count_own_write();
     if (exposed.load(std::memory_order_relaxed))
         exposed_storages::of_process().count_write(memory.get().handle());
     if (borrowed != nullptr)
@@ -86,14 +90,14 @@ void exposed_storages::forget(storage& dying) {
 void exposed_storages::count_write(cl_mem buffer) {
     const std::scoped_lock lock(mutex_);
     for (auto [known, end] = by_buffer_.equal_range(buffer); known != end; ++known)
-        known->second.address->version.fetch_add(1, std::memory_order_relaxed);
+        known->second.address->count_own_write();
 }
 
 void exposed_storages::count_write(const host_bytes& range) {
     const std::scoped_lock lock(mutex_);
     for (storage* each : borrowed_)
         if (each->borrowed->elements.span.overlaps(range))
-            each->version.fetch_add(1, std::memory_order_relaxed);
+            each->count_own_write();
 }
 
 } // namespace fusel::detail

@@ -45,6 +45,9 @@ public:
     }
     /// Makes the expressions over this memory stale.
     void count_write();
+    /// The same, but not for its other names.
+    void count_own_write();
+    void renew_stamp() { stamp.store(rule_scope::stamp_of_write(), std::memory_order_relaxed); }
     /// Both have the same size, and neither is exposed or in a pending program.
     void exchange_elements(storage& other);
     /// Whether `other` is the same buffer as another type.
@@ -58,7 +61,7 @@ public:
     std::optional<dims> shape;
     /// Counts the writes, so that an expression can tell that it is stale.
     std::atomic<std::uint64_t> version = 0;
-    /// Of the last write, as `rule_scope` gives it.
+    /// Of the last write, or of its move to another array, as `rule_scope` gives it.
     std::atomic<std::uint64_t> stamp = rule_scope::timeless;
     std::atomic<std::int64_t> views = 0;
     /// The caller knows the buffer, so no other may take its place.

@@ -102,6 +102,7 @@ void assign(std::span<assignment> statement, const std::source_location& where =
 void assign(region& target, term value, bool takes_shape, const std::source_location& where = {});
 /// `a = std::move(b)`, for two whole arrays.
 void move_into(region& target, region source);
+void swap_arrays(region& a, region& b) noexcept;
 /// Tells the storage of `window` that it has gained or lost a view.
 void count_view(const region& window, int change) noexcept;
 /// The plan and source that `assign` would run.
