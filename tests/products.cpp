@@ -199,3 +199,23 @@ TEST_CASE("a symmetric product with a ragged last tile stays within its result")
                  return static_cast<float>(sum);
              })));
 }
+
+TEST_CASE("a product among the operands of a tiled product stays whole") {
+    const auto p = scrambled({40, 30}, 5), q = scrambled({70, 30}, 5, 2);
+    const fl::array<float> a = fl::cast<float>(p.upload()), b = fl::cast<float>(q.upload());
+    const auto pairs = [&](const std::function<int(int, int)>& term) {
+        return tabulate<float>({40, 70}, [&](const dims& i) {
+            int sum = 0;
+            for (int k = 0; k < 30; ++k)
+                sum += term(p[{i[0], k}], q[{i[1], k}]);
+            return static_cast<float>(sum);
+        });
+    };
+    const auto rows = a(whole, fl::newaxis);
+    check_together(
+        is(fl::sum(rows * b, 2), pairs([](int x, int y) { return x * y; })),
+        is(fl::sum(fl::broadcast_to(3 * b, {40, 70, 30}), 2), pairs([](int, int y) { return 3 * y; })));
+    fl::set_fast_math(true);
+    check(is(fl::sum(fl::abs(3 * rows - b), 2), pairs([](int x, int y) { return std::abs(3 * x - y); })));
+    fl::set_fast_math(false);
+}

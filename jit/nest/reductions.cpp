@@ -129,7 +129,7 @@ void accumulate(frame& f, const accumulator& a, const value_list& elements) {
             next[i] = select(going, next[i], a.states[i]);
         return f.out.assign(a.states, next);
     }
-    const value_list factors = factors_of(f.k.values[elements[0]]);
+    const value_list factors = fusable_factors(f, elements[0]);
     if (f.math != math_mode::strict && f.profile.has_fma && l.is_floating_sum() && l.step == l.merge &&
         !factors.empty() && !l.variables.empty() && (!has_lanes(f, l) || f.here.lanes.is_full())) {
         const vals operands = values_of(f, factors, a.width);

@@ -28,7 +28,7 @@ val elementwise(frame& f, value_id id) {
     if (f.math == math_mode::fast && f.profile.has_fma && is_floating(v.type) &&
         (operation == op::add || operation == op::subtract))
         for (const int side : {0, 1})
-            if (const value_list factors = factors_of(f.k.values[v.operands[side]]); !factors.empty()) {
+            if (const value_list factors = fusable_factors(f, v.operands[side]); !factors.empty()) {
                 vals operands = values_of(f, {factors[0], factors[1], v.operands[1 - side]}, width);
                 if (val& negated = operands[side == 0 ? 2 : 0]; operation == op::subtract)
                     negated = loops::apply(op::negative, v.type, {negated});
@@ -190,6 +190,13 @@ vals values_of(frame& f, const value_list& ids, int width) {
     for (const value_id id : ids)
         all.push_back(splat(value_of(f, id), width));
     return all;
+}
+
+value_list fusable_factors(const frame& f, value_id id) {
+    const auto* product = f.s.find<step::multiply>();
+    const bool is_in_panel = product != nullptr && (std::ranges::count(product->operands.left, id) != 0 ||
+                                                    std::ranges::count(product->operands.right, id) != 0);
+    return is_in_panel ? value_list{} : factors_of(f.k.values[id]);
 }
 
 void hoist(frame& f, const value_list& roots) {

@@ -9,6 +9,9 @@ val value_of(frame& f, value_id id);
 /// Each is spread over `width` lanes if it has only one.
 vals values_of(frame& f, const value_list& ids, int width);
 
+/// Those of a product that may join an addition. A panel holds an operand whole, and not its factors.
+value_list fusable_factors(const frame& f, value_id id);
+
 /// Computes here what the loop that is about to open would otherwise compute on every trip.
 void hoist(frame& f, const value_list& roots);
 
