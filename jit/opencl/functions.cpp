@@ -273,7 +273,11 @@ std::string function_library::apply(op operation, dtype type, int width,
         return text;
     if (typing_of(operation) == typing::test)
         return as_mask(text, held, width);
-    return type == dtype::b8 ? as_mask("(" + text + ") != 0", held, width) : narrowed(text, type, width);
+    if (type == dtype::b8)
+        return as_mask("(" + text + ") != 0", held, width);
+    // An extreme is one of its operands. Narrowing it again also crashes LLVM 19 under Rusticl.
+    constexpr std::array extremes{op::minimum, op::maximum, op::fmin, op::fmax};
+    return std::ranges::count(extremes, operation) != 0 ? text : narrowed(text, type, width);
 }
 
 // For AVX-512, PoCL's LLVM 15 may pack two scalar comparisons into one mask register, and then ends the
