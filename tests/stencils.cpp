@@ -204,7 +204,7 @@ TEST_CASE("a stencil over a flat vector is walked by the rows of its grid") {
     const auto next = flat + fl::ravel(fl::shift(u, 1, 2) + fl::roll(u, 1, 1));
     check(is(next, tabulate<int>(x.shape, [&](const dims& at) {
                  const int64_t i = at[0];
-                 return x[i] + (i % 61 == 0 ? 0 : x[i - 1]) + x[i / 61 % 70 == 0 ? i + 69 * 61 : i - 61];
+                 return x[i] + (i % 61 == 0 ? 0 : x[i - 1]) + x[i / 61 % 70 == 0 ? i + 69 * grid[2] : i - 61];
              })));
     CHECK(!dump_mentions(next, "load_near"));
 }

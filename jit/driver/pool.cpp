@@ -29,7 +29,7 @@ std::size_t next_colour(std::size_t step) {
 
 /// With small pages, a walk down the columns of a large array misses the TLB at every step.
 cl::Buffer laid_out_for_cpu(const cl::Context& context, std::int64_t capacity, cl_int& status) {
-    constexpr std::size_t within_page = 13 * 128;
+    constexpr std::size_t within_page = std::size_t{13} * 128;
     const bool is_huge = capacity >= 2 * huge_page;
     const std::size_t start = is_huge ? next_colour(page + within_page) : next_colour(within_page) % page;
     const std::size_t bytes = start + static_cast<std::size_t>(capacity);
