@@ -35,13 +35,13 @@ term make_builtin(const prim::accumulate& how, const dims& shape, term&& a) {
 }
 
 /// If a mask chose the rows of `a`, puts them back among rows of the operation's identity.
-term in_place_under_mask(term&& a, op operation) {
+void put_back_under_mask(term& a, op operation) {
     const std::optional<term> chosen = mask_behind(a);
-    const std::optional<term> rows = chosen ? unpacked(a, *chosen) : std::nullopt;
-    if (!chosen || !rows)
-        return std::move(a);
-    return select(reshape(*chosen, with_extent(ones_of_rank(a.shape().size()), 0, rows->shape()[0])), *rows,
-                  make_constant(identity_of(operation, a.type())));
+    if (!chosen)
+        return;
+    if (const std::optional<term> rows = unpacked(a, *chosen))
+        a = select(reshape(*chosen, with_extent(ones_of_rank(a.shape().size()), 0, rows->shape()[0])), *rows,
+                   make_constant(identity_of(operation, a.type())));
 }
 
 /// Reduces over fixed axes. Results keep those axes, so they broadcast against the input.
@@ -53,7 +53,7 @@ public:
         if (element_count(a.shape()) == 0)
             return full(axes_.kept, make_constant(identity_of(operation, a.type())), a.type());
         if ((axes_.mask & 1) != 0 && !is_complex(a.type()))
-            a = in_place_under_mask(std::move(a), operation);
+            put_back_under_mask(a, operation);
         return make_builtin({.builtin = operation, .axes = axes_.mask}, axes_.kept, std::move(a));
     }
 

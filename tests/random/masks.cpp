@@ -9,8 +9,12 @@ namespace {
 
 namespace fd = fusel::detail;
 
+// A shape depends on it. Where subnormals may be flushed, a comparison with zero leaves that open.
 value computed_mask(generator& g, const dims& shape, int depth) {
-    return tested(g, exact_expression(g, shape, depth));
+    const value source = exact_expression(g, shape, depth);
+    value mask = tested(g, source);
+    return mask.expected.is_exact() ? mask
+                                    : apply(g, op::less, source, weak(oracle::exactly(source.type(), 1)));
 }
 
 /// The first few axes of `shape`, and most often all.
