@@ -1,5 +1,6 @@
 // Elementwise operations: promotion, weak scalars and broadcasting.
 #include "front/complex.hpp"
+#include "front/masks.hpp"
 #include "ir/op_table.hpp"
 #include "ir/parts.hpp"
 #include "ir/scalars.hpp"
@@ -18,20 +19,14 @@ operand_type promotion_type(const term& a) {
     return {a.is_weak() ? a.weak_value().type : a.get()->type, a.is_weak()};
 }
 
-/// A scatter that defines every element, as `compress` makes.
-bool fills_its_base(const term& a) {
-    const auto* scatter = a.get()->as<prim::scatter>();
-    return scatter != nullptr && scatter->axis == prim::scatter::flat &&
-           a.get()->input(0).as<prim::unset>() != nullptr;
-}
-
 /// Moves from `operands`, which are of the types that the operation takes.
 term combine(op operation, dtype type, std::span<term> operands) {
     const auto is_array = [](const term& a) { return !a.shape().empty() || a.get()->symbolic; };
+    const auto is_packed = [](const term& a) { return fills_its_base(*a.get()); };
 
     // compress(a, m) * 2 is compress(a * 2, m), which needs no pass of its own. A snippet might not end for
     // the values that the mask keeps from it.
-    if (const auto packed = std::ranges::find_if(operands, fills_its_base);
+    if (const auto packed = std::ranges::find_if(operands, is_packed);
         packed != operands.end() && !is_snippet(operation) &&
         std::ranges::count_if(operands, is_array) == 1) {
         const term held = *packed;
@@ -54,7 +49,7 @@ term combine(op operation, dtype type, Terms&&... operands) {
         const dims& own = a.get()->shape;
         if (shape == nullptr || shape->empty())
             shape = &own;
-        return (shape == &own || own.empty() || own == *shape) && !fills_its_base(a);
+        return (shape == &own || own.empty() || own == *shape) && !fills_its_base(*a.get());
     };
     if ((is_plain(operands) && ...))
         return make_in_place(prim::elementwise{operation}, type, *shape, std::forward<Terms>(operands)...);

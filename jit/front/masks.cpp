@@ -98,14 +98,9 @@ term compress(const term& a, const term& mask) {
 
 // Only `packed` scatters to all of an unset vector from the places of a mask.
 std::optional<compression> as_compression(const node& n) {
-    const auto is = [](const node& each, op operation) {
-        const auto* how = each.as<prim::elementwise>();
-        return how != nullptr && how->operation == operation;
-    };
-    if (const auto* how = n.as<prim::scatter>()) {
+    if (fills_its_base(n)) {
         const node& places = n.input(1);
-        if (how->axis != prim::scatter::flat || n.input(0).as<prim::unset>() == nullptr ||
-            !is(places, op::select) || !is(places.input(0), op::logical_and))
+        if (!is_op(places, op::select) || !is_op(places.input(0), op::logical_and))
             return std::nullopt;
         return compression{n.inputs[2], places.input(0).inputs[0]};
     }

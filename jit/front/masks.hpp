@@ -7,6 +7,13 @@
 
 namespace fusel::detail {
 
+/// A scatter that defines every element, as `compress` makes.
+inline bool fills_its_base(const node& n) {
+    const auto* scatter = n.as<prim::scatter>();
+    return scatter != nullptr && scatter->axis == prim::scatter::flat &&
+           n.input(0).as<prim::unset>() != nullptr;
+}
+
 struct compression {
     term rows;
     term chosen; ///< a vector, with an element for each row

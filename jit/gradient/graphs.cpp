@@ -84,10 +84,6 @@ term with_inputs(const node& n, const term_list& inputs) {
                : make_node(n.is, n.type, n.shape, inputs);
 }
 
-bool is_op(const node& n, op operation) {
-    return n.as<prim::elementwise>() != nullptr && n.as<prim::elementwise>()->operation == operation;
-}
-
 const node& before_reshaping(const node& n) {
     return n.as<prim::reshape>() != nullptr ? before_reshaping(n.input(0)) : n;
 }
@@ -139,7 +135,7 @@ term summed_to(const term& cotangent, const dims& whole, const dims& shape) {
         return reshape(all, shape);
     // The axes of a product go as matmul has them, or a short one would be spelled out and not tiled.
     const auto is_factor = [&](const term& t) { return element_count(t.shape()) < element_count(whole); };
-    if (calculus::is_op(*all.get(), op::multiply) && std::ranges::all_of(all.get()->inputs, is_factor)) {
+    if (is_op(*all.get(), op::multiply) && std::ranges::all_of(all.get()->inputs, is_factor)) {
         all = remap(all, transposing(whole, spliced(kept, kept.size(), 0, summed)));
         std::iota(summed.begin(), summed.end(), kept.size());
     }

@@ -29,7 +29,6 @@ std::vector<term> rebuilt(std::span<const term> roots,
 /// `n` itself, if those are its inputs.
 term with_inputs(const node& n, const term_list& inputs);
 
-bool is_op(const node& n, op operation);
 /// What `n` is made of by reshaping alone.
 const node& before_reshaping(const node& n);
 /// Whether it takes a pass of its own or a long loop, so that reading it is cheaper than making it again.

@@ -227,6 +227,11 @@ struct node {
     [[nodiscard]] bool depends_on(int level) const { return (symbolic >> level & 1) != 0; }
 };
 
+inline bool is_op(const node& n, op operation) {
+    const auto* how = n.as<prim::elementwise>();
+    return how != nullptr && how->operation == operation;
+}
+
 /// The inputs of an accumulation, in their order. A built-in one has no start, step or merge.
 struct accumulation_inputs {
     std::span<const term> elements; ///< all of one shape

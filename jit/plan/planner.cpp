@@ -52,8 +52,7 @@ std::optional<write> as_plain_write(const node& scatter, destination target) {
 }
 
 bool joins_short_records(const node& n) {
-    const auto* how = n.as<prim::elementwise>();
-    if (how == nullptr || how->operation != op::select || as_border(n.input(0)) == nullptr)
+    if (!is_op(n, op::select) || as_border(n.input(0)) == nullptr)
         return false;
     const dims& of_test = n.input(0).shape;
     return of_test.size() > 1 && of_test.back() > 1 && of_test.back() <= small_extent;
