@@ -52,14 +52,6 @@ TEST_CASE("a singular matrix is an error of its line, unless select does not cho
     CHECK_ERROR(fl::index_error, fl::to_vector(la::det(fl::take(a, chosen, 0))), "index 2");
 }
 
-TEST_CASE("runs of float are solved in double, unless that would be emulated") {
-    const fl::array<float> rhs = fl::ones<float>(3000);
-    for (const bool has_double : {true, false}) {
-        const fl::detail::algebra::assumed_profile assumed({.gpu = true, .has_double = has_double});
-        CHECK(dump_mentions(la::solve_tridiagonal(-1, 2, -1, rhs), "float64") == has_double);
-    }
-}
-
 TEST_CASE("a CPU loads strided lanes singly, and sweeps fewer rows where they share a set of the cache") {
     const scoped_profile cpu(fl::detail::tuned_for(fl::detail::current_profile(), false, 2));
     for (const auto& [length, lanes] : {std::pair(1000, "8 lanes across"), {1024, "2 lanes across"}}) {

@@ -223,9 +223,7 @@ terms solve_chain(const equations& links, std::int64_t longest_run, std::int64_t
         row.erase(row.begin(), row.begin() + 2);
 
     // In this order the last pivot of a singular matrix is not an exact zero, but what rounding has left.
-    // The true pivots of everyday systems in float are no larger than that, so there only a zero counts.
-    const double tolerance =
-        real_type(type) == dtype::f64 ? std::exp2(std::ceil(std::log2(merged_rows * length)) - 52) : 0;
+    const double tolerance = std::exp2(std::ceil(std::log2(merged_rows * length)) - 52);
     const term system = make_iota(shape[0], 1, 3, index_type(shape[0]));
     terms pairs = sweep{first, slices(runs, 1, length), last, system, tolerance}.solved();
     for (std::size_t i = 0; i < pairs.size(); ++i) {
@@ -304,9 +302,8 @@ term eliminate_tridiagonal(const term& lower, const term& diagonal, const term& 
         return with_axis_moved(solve_in_order(mapped(given, moved)[0], swept), swept, along);
     }
     // Only double has the digits to tell a singular system in runs from an everyday one.
-    const dtype computed = profile.has_double ? widest_type(type) : type;
     const auto as_rows = [&](const term& t) {
-        return reshape(with_axis_moved(cast(t, computed), along, back), {systems, n});
+        return reshape(with_axis_moved(cast(t, widest_type(type)), along, back), {systems, n});
     };
     const term x = cast(solve_in_runs(mapped(given, as_rows)[0], profile.gpu ? 40 : 128), type);
     return with_axis_moved(reshape(x, followed_by(spliced(shape, along, 1, {}), n)), back, along);
