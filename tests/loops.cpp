@@ -380,6 +380,12 @@ TEST_CASE("a very long loop is cut into launches") {
     const auto halved = fl::iterate_while(
         fl::array<int>{1000, 3}, INT64_MAX, [](auto s) { return s > 5; }, [](auto s) { return s >> 1; });
     check(is(halved, {3, 3}));
+
+    const auto squared = [](const auto& start) {
+        return fl::iterate(start, 1 << 23, [](auto s) { return s * s; });
+    };
+    CHECK(!dump_mentions(squared(fl::array<float>{0, 1}), "a loop of launch"));
+    CHECK(dump_mentions(squared(fl::array<double>{0, 1}), "a loop of launch"));
 }
 
 TEST_CASE("a snippet gives a tuple") {

@@ -100,13 +100,16 @@ struct step_size {
 
     explicit step_size(const loop_parts& parts) : deepest(parts.level) {
         constexpr double long_operation = 20;
+        constexpr double in_double = 8; // a weak GPU has few units for it, or none
         constexpr std::int64_t usual_range = 16;
         for (const node* n : nodes_of_level(parts.body(), parts.level)) {
             const auto* how = n->as<prim::elementwise>();
-            const double each = how != nullptr && is_long(how->operation, n->inputs.back().type())
-                                    ? long_operation
-                                : n->inputs.empty() ? 0
-                                                    : 1;
+            double each = n->inputs.empty() ? 0 : 1;
+            if (how != nullptr) {
+                const dtype type = n->inputs.back().type();
+                each = (is_long(how->operation, type) ? long_operation : 1) *
+                       (type == dtype::f64 ? in_double : 1);
+            }
             of_one += each;
             of_all += each * static_cast<double>(element_count(n->shape));
             deepest = std::max(deepest, static_cast<int>(std::bit_width(n->symbolic)) - 1);
