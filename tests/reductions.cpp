@@ -1,6 +1,7 @@
 // The built-in reductions and running totals.
 #include "support.hpp"
 
+#include <climits>
 #include <numeric>
 
 using namespace support;
@@ -12,6 +13,14 @@ TEST_CASE("each reduction over everything") {
                    is(fl::all(a), false), is(fl::count_nonzero(a), 5), is(fl::mean(a), 1.5),
                    is(fl::norm(a), std::sqrt(43.0)).within(1e-14), is(fl::var(a), 29.5 / 6).within(1e-14),
                    is(fl::std(a, fl::ddof(1)), std::sqrt(5.9)).within(1e-14));
+}
+
+TEST_CASE("the mean of integers does not wrap") {
+    const fl::array<int> ints = {INT_MAX, INT_MAX - 1};
+    const fl::array<std::uint32_t> words = {UINT32_MAX, UINT32_MAX - 1};
+    const fl::array<int64_t> longs = {INT64_MAX, INT64_MAX};
+    check_together(is(fl::mean(ints), INT_MAX - 0.5), is(fl::nanmean(words), UINT32_MAX - 0.5),
+                   is(fl::mean(longs), 0x1p63), is(fl::isnan(fl::mean(ints(slice(0)))), true));
 }
 
 TEST_CASE("axes and keepdims") {

@@ -75,6 +75,14 @@ public:
         return apply(op::quotient, sum(skip_nan ? without_nan(a, 0) : std::move(a)), std::move(divisor));
     }
 
+    /// Short integers add up exactly as they are, which spares a device that is slow at double.
+    [[nodiscard]] bool sums_exactly(dtype type) const {
+        return !is_inexact(type) && size_of(type) <= 4 && axes_.count <= std::numeric_limits<int>::max();
+    }
+    [[nodiscard]] term mean_of_integers(term&& a) const {
+        return cast(sum(std::move(a)), dtype::f64) / static_cast<double>(axes_.count);
+    }
+
     [[nodiscard]] term variance(const term& a, double ddof, bool skip_nan) const {
         const term squares = squared_size(a - mean(a, skip_nan));
         if (!skip_nan)
@@ -152,7 +160,9 @@ term reduce_keeping(reduction which, term&& a, const reducer& over, double ddof)
     case nanmin: return over.extreme(op::fmin, a);
     case nanmax: return over.extreme(op::fmax, a);
     case mean:
-    case nanmean: return over.mean(inexact(), which == nanmean);
+    case nanmean:
+        return over.sums_exactly(a.type()) ? over.mean_of_integers(std::move(a))
+                                           : over.mean(inexact(), which == nanmean);
     case var:
     case nanvar: return over.variance(inexact(), ddof, which == nanvar);
     case std:
