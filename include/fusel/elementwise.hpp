@@ -58,6 +58,11 @@ struct unwritable {
     unwritable(const view<const T>&) FUSEL_REFUSED("this is a view of a const array");
 };
 
+struct host_number {
+    template <element T>
+    host_number(const T&) FUSEL_REFUSED("a number takes no array: write total += fl::item(e)");
+};
+
 template <class A>
 concept rebindable = array_like<A> && !is_pseudo_view<A> && std::is_convertible_v<A*, expr<value_t<A>>*>;
 
@@ -106,6 +111,8 @@ void update_in_place(op operation, A& a, const located& b) {
     }                                                                                                        \
     template <operand B>                                                                                     \
     void name(detail::unwritable, const B&);                                                                 \
+    template <array_like B>                                                                                  \
+    void name(detail::host_number, const B&);                                                                \
     template <detail::rebindable A, class B>                                                                 \
         requires detail::updates<detail::op::operation, value_t<A>, B>                                       \
     expr<value_t<A>>& name(A& named, const B& b) {                                                           \

@@ -14,6 +14,9 @@ expr<T> full(const dims& shape, const V& value) {
     return detail::typed<T>(detail::full(shape, detail::handle(value), detail::dtype_of<T>));
 }
 
+template <element T, detail::not_assignable_to<T> V>
+expr<T> full(const dims&, const V&) FUSEL_REFUSED("these element types need fl::cast<T>(value)");
+
 template <element T>
 expr<T> zeros(const dims& shape) {
     return full<T>(shape, false);

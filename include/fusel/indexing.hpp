@@ -91,6 +91,11 @@ template <array_like E, index_like I = detail::index_list, assignable_to<value_t
     return detail::scattered(detail::update::max, e, indices, values, options...);
 }
 
+template <array_like E, index_like I = detail::index_list, detail::not_assignable_to<value_t<E>> V>
+expr<value_t<E>> put(const E&, const I&, const V&, auto...) FUSEL_REFUSED("write fl::cast<T>(values)");
+template <array_like E, index_like I = detail::index_list, detail::not_assignable_to<value_t<E>> V>
+expr<value_t<E>> scatter_add(const E&, const I&, const V&, auto...) FUSEL_REFUSED("write fl::cast<T>(v)");
+
 /// The inverse of `take_along_axis`.
 template <array_like E, index_like I = detail::index_list, assignable_to<value_t<E>> V = array<value_t<E>>,
           detail::one_of<index_mode, unique_indices_t>... Options>

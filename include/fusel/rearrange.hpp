@@ -42,6 +42,11 @@ std::vector<term> terms_in(const R& parts) {
     return terms;
 }
 
+struct braced_parts {
+    template <array_like... Parts>
+    braced_parts(const Parts&...) FUSEL_REFUSED("write fl::bundle(a, b) for {a, b}");
+};
+
 /// The widths of `pad`: one number for all sides, or `{{before, after}, ...}` for each axis.
 class pad_widths {
 public:
@@ -149,6 +154,9 @@ template <detail::range_of_arrays R>
 auto stack(const R& parts, std::int64_t axis = 0) {
     return detail::typed<value_t<typename R::value_type>>(detail::stack(detail::terms_in(parts), axis));
 }
+
+expr<bool> concatenate(detail::braced_parts, std::int64_t = 0);
+expr<bool> stack(detail::braced_parts, std::int64_t = 0);
 
 /// Moves elements toward higher indices; those that fall off come back at the start. No axis rolls the flat
 /// array.

@@ -339,7 +339,7 @@ void refuse_stale(const node& load) {
     if (load.memory->version.load(std::memory_order_relaxed) != load.version)
         fail<stale_error>(
             "an expression reads an array (as shape {}) that was written after the expression was built{}; "
-            "eval it before the write, or assign both at once with tie",
+            "eval it before the write, declare an fl::array and not auto, or assign both at once with tie",
             load.shape, in_statement_at());
 }
 
