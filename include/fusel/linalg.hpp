@@ -127,13 +127,15 @@ auto solve_tridiagonal(const L& lower, const D& diagonal, const U& upper, const 
 
 /// `b` is a vector if it has one axis, and else a batch of matrices.
 template <array_like A, array_like B>
-auto solve(const A& a, const B& b) {
+auto solve(const A& a, const B& b, const std::source_location& where = std::source_location::current()) {
+    const detail::line_scope line(where);
     return detail::typed<detail::algebra::solution_t<A, B>>(
         detail::algebra::solve(detail::handle(a), detail::handle(b)));
 }
 
 template <array_like A>
-auto inv(const A& a) {
+auto inv(const A& a, const std::source_location& where = std::source_location::current()) {
+    const detail::line_scope line(where);
     return detail::typed<detail::algebra::solution_t<A>>(detail::algebra::inv(detail::handle(a)));
 }
 
@@ -153,7 +155,9 @@ template <array_like A>
 
 /// The factor in that half, which is the only one read.
 template <array_like A>
-auto cholesky(const A& a, triangle half = triangle::lower) {
+auto cholesky(const A& a, triangle half = triangle::lower,
+              const std::source_location& where = std::source_location::current()) {
+    const detail::line_scope line(where);
     return detail::typed<detail::algebra::solution_t<A>>(
         detail::algebra::cholesky(detail::handle(a), half == triangle::upper));
 }
@@ -179,7 +183,9 @@ template <array_like A>
 }
 
 template <array_like A>
-auto eigvalsh(const A& a, triangle read = triangle::lower) {
+auto eigvalsh(const A& a, triangle read = triangle::lower,
+              const std::source_location& where = std::source_location::current()) {
+    const detail::line_scope line(where);
     return detail::typed<detail::algebra::magnitude_t<A>>(detail::algebra::eigvalsh(detail::handle(a), read));
 }
 
@@ -194,7 +200,8 @@ template <array_like A>
 }
 
 template <array_like A>
-auto svdvals(const A& a) {
+auto svdvals(const A& a, const std::source_location& where = std::source_location::current()) {
+    const detail::line_scope line(where);
     return detail::typed<detail::algebra::magnitude_t<A>>(detail::algebra::svdvals(detail::handle(a)));
 }
 
@@ -211,13 +218,17 @@ template <array_like A, array_like B>
 
 /// Singular values up to `rtol` times the largest count as zero.
 template <array_like A>
-auto pinv(const A& a, double rtol = 1e-15) {
+auto pinv(const A& a, double rtol = 1e-15,
+          const std::source_location& where = std::source_location::current()) {
+    const detail::line_scope line(where);
     return detail::typed<detail::algebra::solution_t<A>>(detail::algebra::pinv(detail::handle(a), rtol));
 }
 
 /// The count of singular values over `tol`, or else over `rtol` times the largest.
 template <array_like A>
-auto matrix_rank(const A& a, std::optional<double> tol = {}, std::optional<double> rtol = {}) {
+auto matrix_rank(const A& a, std::optional<double> tol = {}, std::optional<double> rtol = {},
+                 const std::source_location& where = std::source_location::current()) {
+    const detail::line_scope line(where);
     return detail::typed<std::int64_t>(detail::algebra::matrix_rank(detail::handle(a), tol, rtol));
 }
 

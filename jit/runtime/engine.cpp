@@ -112,7 +112,7 @@ void engine::submit(signature& key, const bindings& bound, std::span<storage* co
     run_at_once(key, bound, written, on_host);
     pending_.note_built(key, bound);
 } catch (const missing_double& refusal) {
-    fail<device_error>("{}{}; compute it in float", refusal.what(), in_statement_at());
+    throw missing_double(refusal.operation, in_statement_at());
 }
 
 void engine::run_at_once(const signature& key, const bindings& bound, std::span<storage* const> written,

@@ -1,6 +1,7 @@
 // Statements that compute in double, named or not, on a device that has none.
 #include "support.hpp"
 
+#include <fusel/linalg.hpp>
 #include <fusel/npy.hpp>
 
 #include <unistd.h>
@@ -105,5 +106,7 @@ TEST_CASE("a function that needs double names itself and its line") {
     CHECK_ERROR(fl::device_error, d = twice(d), "snippet 'twice': needs double", "statements.cpp:");
     if (HAS_VKFFT)
         CHECK_ERROR(fl::device_error, fl::fft(k), "fft: needs double", "statements.cpp:");
+    CHECK_ERROR(fl::device_error, fl::linalg::inv(fl::exp(fl::eye<int>(9))), "exp: needs", "statements.cpp:");
+    CHECK_ERROR(fl::device_error, fl::dump(fl::exp(k)), "exp: needs double", "cast<float>");
     check(is(d, {1, 2, 3, 4}));
 }
