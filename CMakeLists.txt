@@ -52,6 +52,8 @@ endif()
 
 if(FUSEL_BUILD_TESTS)
     enable_testing()
+    # For the tests of whole programs that call the functions of double.
+    set(skipped_without_double SKIP_REGULAR_EXPRESSION ": needs double")
 endif()
 if(FUSEL_BUILD_EXAMPLES)
     add_subdirectory(examples)

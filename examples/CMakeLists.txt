@@ -16,6 +16,7 @@ add_executable(inversion inversion.cpp)
 target_link_libraries(inversion PRIVATE fusel::fusel fmt::fmt CLI11::CLI11)
 if(FUSEL_BUILD_TESTS)
     add_test(NAME example.inversion COMMAND inversion --points 40 --iterations 30)
+    set_tests_properties(example.wave PROPERTIES ${skipped_without_double})
 endif()
 
 add_subdirectory(fortran)

@@ -12,6 +12,8 @@ using namespace differences;
         each(tanh) each(asin) each(acos) each(atan) each(asinh) each(acosh) each(atanh)
 
 TEST_CASE("the complex functions have their derivatives on the axes, and on each side of a cut") {
+    if (!has_double())
+        return;
     std::vector<complex> points{{0.3, -0.7}, {-1.5, 2}};
     for (const double along : {-2.0, -0.5, 0.5, 2.0})
         for (const double zero : {0.0, -0.0})
@@ -67,7 +69,9 @@ TEST_CASE("complex powers of zero, and operands whose squares overflow, have der
         return fl::sum(fl::imag(fl::pow(w(slice(2)), fl::array<float>{1, 2}))) + fl::real(0x1p100F / w(2)) +
                fl::imag(fl::tanh(w(3)) + fl::sign(w(4)));
     };
-    CHECK(fl::to_vector(fl::grad(f, z)) == std::vector<small>{{0, 1}, 0, 0x1p-60F, 0, {0, 0.5}});
+    const float t = fl::item(fl::tanh(fl::real(z(3)))); // a driver's may stop an ulp short of 1
+    CHECK(fl::to_vector(fl::grad(f, z)) ==
+          std::vector<small>{{0, 1}, 0, 0x1p-60F, {0, (1 - t) * (1 + t)}, {0, 0.5}});
 }
 
 TEST_CASE("interp has the slope of the next piece at a knot") {

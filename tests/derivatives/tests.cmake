@@ -5,6 +5,7 @@ endforeach()
 
 add_unit_test(derivatives.composed COMMAND fusel-tests --source-file=*/derivatives/composed_functions.cpp)
 add_unit_test(derivatives.random COMMAND fusel-tests --source-file=*/derivatives/random_programs.cpp)
+set_tests_properties(derivatives.random PROPERTIES ${skipped_without_double})
 if(NOT FUSEL_FOUND_LAPACK)
     return()
 endif()

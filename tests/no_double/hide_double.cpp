@@ -43,11 +43,12 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info question, size_t room
 
 cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const char** texts,
                                      const size_t* lengths, cl_int* status) {
-    std::string source = "#pragma GCC poison";
-    for (const char* prefix : {" ", " as_", " convert_"})
+    std::string source;
+    for (const char* prefix : {"double", "as_double", "convert_double"})
         for (const char* width : {"", "2", "3", "4", "8", "16"})
-            source.append(prefix).append("double").append(width);
-    source += "\n#line 1\n";
+            for (const char* directive : {"#undef ", "#pragma GCC poison "})
+                source.append(directive).append(prefix).append(width).append("\n");
+    source += "#line 1\n";
     for (cl_uint i = 0; i < count; ++i)
         source.append(texts[i], lengths != nullptr && lengths[i] != 0 ? lengths[i] : std::strlen(texts[i]));
     const char* text = source.c_str();

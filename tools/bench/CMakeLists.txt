@@ -43,7 +43,7 @@ endif()
 
 if(FUSEL_BUILD_TESTS)
     add_test(NAME bench COMMAND fusel-bench --scale 0.002)
-    add_test(NAME bench.first_result COMMAND fusel-bench programs --first-result --size tiny grayscott)
+    add_test(NAME bench.first_result COMMAND fusel-bench programs --first-result --size tiny md)
     add_test(NAME bench.cliffs COMMAND fusel-bench --cliffs --count 2 --tries 1 --scale 0.002)
 
     find_package(Python3 3.11 COMPONENTS Interpreter)

@@ -124,10 +124,11 @@ def obtain(arguments: argparse.Namespace, scratch: Path) -> Results:
 
 
 def check(results: Results) -> int:
-    """Say which rows differ from NumPy, and return 1 if any does."""
-    right = sum("error" not in line for line in results.fusel.values())
-    print(f"{right} of {len(results.fusel)} rows agree with NumPy.", *failures(results), sep="\n")
-    return 0 if right == len(results.fusel) else 1
+    """Return 1 if some row differs from NumPy. One that needs double on a device without it is only listed."""
+    errors = [line["error"] for line in results.fusel.values() if "error" in line]
+    rows = len(results.fusel)
+    print(f"{rows - len(errors)} of {rows} rows agree with NumPy.", *failures(results), sep="\n")
+    return 0 if all(": needs double" in error for error in errors) else 1
 
 
 def main() -> int:
