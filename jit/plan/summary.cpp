@@ -85,7 +85,7 @@ std::string summarize_traffic(const launch& l) {
 }
 
 std::string summarize_estimate(const launch& l) {
-    return fmt::format("estimated {:.3g} µs{}{}", l.microseconds, l.rejected.empty() ? "" : "; ", l.rejected);
+    return fmt::format("estimated {:.1f} µs{}{}", l.microseconds, l.rejected.empty() ? "" : "; ", l.rejected);
 }
 
 std::string summarize(const plan& p) {

@@ -107,7 +107,7 @@ std::string plan_text(const plan& p, const std::vector<std::string>& names) {
 }
 
 std::string format_seconds(double seconds) {
-    return seconds < 1e-3 ? fmt::format("{:.1f} us", seconds * 1e6) : fmt::format("{:.2f} ms", seconds * 1e3);
+    return seconds < 1e-3 ? fmt::format("{:.1f} µs", seconds * 1e6) : fmt::format("{:.2f} ms", seconds * 1e3);
 }
 
 std::string run_text(const measurement& run, double bytes) {

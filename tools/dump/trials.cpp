@@ -271,7 +271,7 @@ std::string try_launches() {
     const double streamed = bench::seconds_per_call(launch, fl::sync);
     const double awaited = bench::seconds_per_call([&] { launch(), fl::sync(); }, [] {});
     require("a count of launches", count, {launched});
-    return fmt::format("{:.1f} us each, or {:.1f} with a wait", 1e6 * streamed, 1e6 * awaited);
+    return fmt::format("{:.1f} µs each, or {:.1f} with a wait", 1e6 * streamed, 1e6 * awaited);
 }
 
 } // namespace
