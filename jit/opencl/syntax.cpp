@@ -54,6 +54,11 @@ std::string converted_text(const std::string& text, std::string_view to, int wid
 std::string from_stored(const std::string& text, dtype type, int width) {
     if (size_of(type) >= 4)
         return text;
+    // LLVM 19 under Rusticl crashes on a choice between plainly widened chars. Other compilers fold the
+    // shifts.
+    if (type == dtype::i8)
+        return fmt::format("(as_{}({} << 24) >> 24)", register_name(type, width),
+                           converted_text(text, stored_name(dtype::u32, width), width));
     return (type == dtype::b8 ? "-" : "") + converted_text(text, register_name(type, width), width);
 }
 
