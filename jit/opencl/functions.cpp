@@ -275,7 +275,7 @@ std::string function_library::apply(op operation, dtype type, int width,
         return as_mask(text, held, width);
     if (type == dtype::b8)
         return as_mask("(" + text + ") != 0", held, width);
-    // An extreme is one of its operands. Narrowing it again also crashes LLVM 19 under Rusticl.
+    // An extreme is one of its operands, so it fits already.
     constexpr std::array extremes{op::minimum, op::maximum, op::fmin, op::fmax};
     return std::ranges::count(extremes, operation) != 0 ? text : narrowed(text, type, width);
 }
@@ -287,6 +287,15 @@ std::string function_library::in_every_lane(const std::string& scalar, dtype typ
     const bool hides = profile_.pocl && type == dtype::b8;
     return fmt::format("(({}){})", register_name(held_as(type), width),
                        hides ? opaque() + "(" + scalar + ")" : scalar);
+}
+
+// Every launch has one dimension, but the compiler cannot know that.
+std::string function_library::hidden_zero(const std::string& value, dtype type, int width) const {
+    if (!profile_.folds_zeros || (type != dtype::f32 && held_as(type) != dtype::f64))
+        return value;
+    const dtype bits = integer_like(type, category::unsigned_integer);
+    return fmt::format("as_{}(as_{}({}) ^ ({})(get_num_groups(1) - 1))", stored_name(type, width),
+                       stored_name(bits, width), value, stored_name(bits));
 }
 
 std::string function_library::cast(const std::string& operand, dtype from, dtype to, int width) {

@@ -30,6 +30,8 @@ public:
     [[nodiscard]] bool copies_kernels() const { return profile_.pocl; }
     /// A minimum, such that the driver cannot merge it with another.
     std::string hidden_minimum(const std::string& least, dtype type, int width);
+    /// A value that may be a constant zero, such that the driver cannot fold a product with it.
+    [[nodiscard]] std::string hidden_zero(const std::string& value, dtype type, int width) const;
 
     /// Whether `type` is double on a device without it. Integer routines then compute on its bits.
     [[nodiscard]] bool is_soft(dtype type) const { return type == dtype::f64 && !profile_.has_double; }

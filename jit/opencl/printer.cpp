@@ -294,7 +294,10 @@ private:
         const loops::vals& x = e->operands;
         const std::string type = register_name(type_of(e), e->width);
         switch (e->is) {
-        case form::constant: return {functions_.literal(e->number())};
+        case form::constant: {
+            const std::string number = functions_.literal(e->number());
+            return {to_double(e->number()) == 0 ? functions_.hidden_zero(number, e->type, 1) : number};
+        }
         case form::symbol: return {e->named->name};
         case form::element: return is_global(e) ? loaded(place(e), e) : spelled{place(e)};
         case form::infix:
@@ -307,9 +310,10 @@ private:
                 operation == op::minimum
                     ? std::vector{within_minimum(x[0], primary), within_minimum(x[1], primary)}
                     : texts(x, primary);
-            return {operation == op::cast ? functions_.cast(operands[0], x[0]->type, e->type, e->width)
-                                          : functions_.apply(operation, x.back()->type, e->width, operands),
-                    anything};
+            if (operation != op::cast)
+                return {functions_.apply(operation, x.back()->type, e->width, operands), anything};
+            const std::string cast = functions_.cast(operands[0], x[0]->type, e->type, e->width);
+            return {functions_.hidden_zero(cast, e->type, e->width), anything};
         }
         case form::convert:
             if (functions_.is_soft(e->type) || functions_.is_soft(x[0]->type))

@@ -116,6 +116,17 @@ TEST_CASE_FIXTURE(small_gpu, "without long atomics, a long scatter still runs on
         check_parallel(fl::scatter_add(fl::cast<double>(start), places, values), sums, true);
 }
 
+TEST_CASE("an infinity times an index of zero is NaN, on a driver that folds such products too") {
+    fl::detail::device_profile profile = fl::detail::current_profile();
+    profile.folds_zeros = true;
+    const scoped_profile mesa(profile);
+    const fl::array<float> x = {{INFINITY, 3}};
+    const auto product = x * fl::indices<float>(x.shape(), 0);
+    CHECK(dump_mentions(product, "get_num_groups(1)"));
+    check_together(is(fl::isnan(product), {1, 2}, {true, false}),
+                   is(fl::sum(x(0, slice(1, {})) + product(0, 1)), 3));
+}
+
 TEST_CASE("an array as large as the device's largest buffer is not rounded beyond it") {
     constexpr std::size_t largest = (32 << 20) + 4100; // OpenCL promises 32 MiB
     pretence driver;
