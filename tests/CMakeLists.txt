@@ -123,11 +123,6 @@ add_test(NAME mistakes COMMAND ${CMAKE_COMMAND} -DCOMPILER=${CMAKE_CXX_COMPILER}
 include(libraries/tests.cmake)
 include(consumer/tests.cmake)
 
-find_library(FUSEL_FOUND_LAPACK liblapack.so.3)
-if(NOT FUSEL_FOUND_LAPACK)
-    message(WARNING "Skipping the tests that need LAPACK (libopenblas0)")
-endif()
-
 include(derivatives/tests.cmake)
 
 add_subdirectory(dump)
