@@ -124,7 +124,7 @@ def obtain(arguments: argparse.Namespace, scratch: Path) -> Results:
 
 
 def check(results: Results) -> int:
-    """Return 1 if some row differs from NumPy. One that needs double on a device without it is only listed."""
+    """Return 1 if some row differs from NumPy. One that needs a double the device lacks is only listed."""
     errors = [line["error"] for line in results.fusel.values() if "error" in line]
     rows = len(results.fusel)
     print(f"{rows - len(errors)} of {rows} rows agree with NumPy.", *failures(results), sep="\n")
