@@ -179,6 +179,24 @@ TEST_CASE_TEMPLATE("records of each length are written whole, up to a ragged end
     }
 }
 
+// A driver takes minutes to build a few thousand branches.
+TEST_CASE("a ragged end has a branch for each record, however many fields that has") {
+    const scoped_profile small(fl::detail::miniature(fl::detail::current_profile()));
+    const fl::array<float> a = fl::linspace<float>(0, 1, 15);
+    const auto branches = [&](int fields) {
+        std::vector<fl::expr<float>> parts;
+        parts.reserve(fields);
+        for (int field = 0; field < fields; ++field)
+            parts.push_back(a + field);
+        const std::string source = fl::dump(fl::stack(parts, 1));
+        int count = 0;
+        for (auto at = source.find("if ("); at != std::string::npos; at = source.find("if (", at + 1))
+            ++count;
+        return count;
+    };
+    CHECK(branches(60) == branches(30));
+}
+
 TEST_CASE("a join that is reshaped is written as records, and read back in either direction") {
     const scoped_profile small(fl::detail::miniature(fl::detail::current_profile()));
     const auto values = scrambled(1006, 1000);

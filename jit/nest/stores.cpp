@@ -70,7 +70,7 @@ private:
             f_.when(p.wanted, [&] {
                 f_.out.run(builtin::store_first, {element(p, 0), p.value, lanes_.count});
             });
-        else if (!p.of->scatters && !p.a.varying.is_set() && !lanes_.count.is_set())
+        else if (!p.of->scatters && !p.a.varying.is_set())
             write_records(p);
         else if (!f_.profile.gpu && p.of->only_if && replaces && p.a.varying.is_set() && lanes_.is_full())
             f_.out.run(builtin::store_chosen, {f_.parameters.buffer(p.of->buffer, p.value->type), p.value,
