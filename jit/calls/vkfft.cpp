@@ -26,6 +26,13 @@ cl_int device_info_for_vkfft(cl_device_id device, cl_device_info name, std::size
     return status;
 }
 
+// An option that no other program gives keeps PoCL from reusing what it built without `forbid_reloads`.
+cl_int build_for_vkfft(cl_program program, cl_uint count, const cl_device_id* devices, const char* options,
+                       void(CL_CALLBACK* notify)(cl_program, void*), void* data) {
+    const std::string marked = std::string("-DFUSEL ") + (options != nullptr ? options : "");
+    return clBuildProgram(program, count, devices, marked.c_str(), notify, data);
+}
+
 // A kernel that needs many registers may not fit in the group that VkFFT wrote it for.
 cl_kernel kernel_for_vkfft(cl_program program, const char* name, cl_int* status) {
     cl::Kernel kernel(clCreateKernel(program, name, status));
@@ -46,6 +53,7 @@ cl_kernel kernel_for_vkfft(cl_program program, const char* name, cl_int* status)
 } // namespace fusel::detail
 
 #define clGetDeviceInfo fusel::detail::device_info_for_vkfft
+#define clBuildProgram fusel::detail::build_for_vkfft
 #define clCreateKernel fusel::detail::kernel_for_vkfft
 // VkFFT would switch the whole process to the C locale under its other threads, and then read a freed string
 // to switch back. `c_locale` does that for this thread alone.
@@ -54,6 +62,7 @@ cl_kernel kernel_for_vkfft(cl_program program, const char* name, cl_int* status)
 #include <vkFFT.h>
 #undef setlocale
 #undef clCreateKernel
+#undef clBuildProgram
 #undef clGetDeviceInfo
 
 namespace fusel::detail {

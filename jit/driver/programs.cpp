@@ -48,6 +48,15 @@ program_source with_lone_items_guarded(program_source p) {
     return p;
 }
 
+/// PoCL 7.0 and 7.1 load a value again after a barrier, when another work-item may have overwritten it. That
+/// spoils most of VkFFT's transforms. Only this variable stops it, and any other driver ignores it.
+bool forbid_reloads() {
+    return setenv("POCL_PREGION_VALUE_REMAT", "0", 0) == 0;
+}
+
+// Before main, no other thread is reading the environment.
+[[maybe_unused]] const bool forbids_reloads_before_main = forbid_reloads();
+
 /// PoCL has a cache of its own, and compiles each kernel a second time to hand out its binary.
 std::filesystem::path cache_directory_for(const cl::Device& device) {
     return is_pocl(device) && environment("POCL_KERNEL_CACHE") != "0" ? "" : disk_cache::default_directory();
@@ -92,7 +101,9 @@ program_cache::program_cache(cl::Context context, cl::Device device)
       is_pocl_(is_pocl(device_)),
       repeats_lone_items_(is_pocl_ && !device_.getInfo<CL_DRIVER_VERSION>().starts_with("3.")),
       has_double_(has_double(device_)), build_threads_(build_threads_for(device_)),
-      disk_(cache_directory_for(device_)) {}
+      disk_(cache_directory_for(device_)) {
+    forbid_reloads(); // a global array may come first
+}
 
 std::shared_ptr<program> program_cache::get(const program_source& p, const std::function<void()>& if_new) {
     return in_memory_.get(p.text, p.text.size(), [&] { // fast math shows in the source

@@ -163,3 +163,8 @@ TEST_CASE("FUSEL_TRACE writes a timeline of compiles, copies and kernels") {
     // A driver's missing time, taken for 0, would put all that follows decades ahead.
     CHECK_FALSE(std::regex_search(text, std::regex(R"re("(ts|dur)":(-|\d{10}))re")));
 }
+
+TEST_CASE("PoCL 7 is told not to load again after a barrier, from the start") {
+    const char* const reloads = std::getenv("POCL_PREGION_VALUE_REMAT");
+    CHECK((reloads != nullptr && std::string_view(reloads) == "0"));
+}

@@ -225,24 +225,29 @@ std::string try_products() {
     return timed(fmt::format("matmul of {0} x {0}", n), product);
 }
 
-std::string try_transforms() {
-    if (!HAS_VKFFT)
-        return "Fusel was built without VkFFT";
+/// Checks the transforms of 100 rows of length `n`, each a wave of its own frequency, and returns the rows.
+fl::array<std::complex<float>> checked_waves(int n) {
     constexpr int rows = 100;
-    constexpr int n = 1000;
-    // Each row is a wave of its own frequency.
-    const auto waves = fl::from_host(
-        listed<std::complex<float>>(rows * n,
-                                    [](int i) {
-                                        const int turns = i / n * (i % n);
-                                        return std::polar(1.0, 2 * std::numbers::pi * turns / n);
-                                    }),
-        {rows, n});
+    auto waves = fl::from_host(listed<std::complex<float>>(rows * n,
+                                                           [n](int i) {
+                                                               const int turns = i / n * (i % n);
+                                                               return std::polar(1.0, 2 * std::numbers::pi *
+                                                                                          turns / n);
+                                                           }),
+                               {rows, n});
     const auto spectra = fl::to_vector(fl::fft(waves));
     require_values(
         "fft's error",
         listed(rows * n, [&](int i) { return std::abs(spectra[i] - (i / n == i % n ? 1.0F * n : 0)); }),
         std::vector<double>(spectra.size()), 1e-6 * n);
+    return waves;
+}
+
+std::string try_transforms() {
+    if (!HAS_VKFFT)
+        return "Fusel was built without VkFFT";
+    checked_waves(128); // short rows share a work-group, which some drivers get wrong
+    const auto waves = checked_waves(1000);
     return timed("100 transforms of 1000", [&] { return fl::fft(waves); });
 }
 
