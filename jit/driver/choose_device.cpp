@@ -181,6 +181,8 @@ device_profile profile_of(const cl::Device& device) {
     limits.matrix_cores = generation >= 9;
     limits.groups_progress = limits.has_ptx || has_type(device, CL_DEVICE_TYPE_CPU);
     limits.pocl = is_pocl(device);
+    limits.intel_cpu =
+        has_type(device, CL_DEVICE_TYPE_CPU) && boost::contains(extensions, "cl_intel_vec_len_hint");
     limits.folds_zeros = boost::contains(platform_of(device), "rusticl");
 
     const std::string family = environment("FUSEL_SCHEDULE");

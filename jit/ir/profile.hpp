@@ -52,6 +52,8 @@ struct device_profile {
     bool shuffles = false;
     /// The driver is PoCL, some of whose vector functions need working around.
     bool pocl = false;
+    /// The driver is Intel's for CPUs, whose vectoriser needs holding back.
+    bool intel_cpu = false;
     /// The compiler takes a NaN or an infinity times a zero that it knows of for zero, as Rusticl's does.
     bool folds_zeros = false;
 

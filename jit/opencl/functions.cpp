@@ -103,6 +103,9 @@ std::string function_library::driver_safe_code(op operation, dtype type, int wid
             return width > 1 ? "return ($T)($HALF(a.lo), $HALF(a.hi));"
                              : "asm(\"not.b32 %0, %0;\" : \"+r\"(a));\nreturn as_$T(as_$U(a) + 1);";
     }
+    // Intel's own has other bits in a vector than alone.
+    if (math_ != math_mode::fast && profile_.intel_cpu && type == dtype::f32 && operation == op::rsqrt)
+        return "return $true_divide(($T)1, $sqrt(a));";
     if (math_ != math_mode::fast && !profile_.rounds_division && type == dtype::f32 &&
         (operation == op::sqrt || operation == op::quotient || operation == op::true_divide))
         return correctly_rounded_code(operation, width, profile_.has_double);

@@ -127,6 +127,16 @@ TEST_CASE("an infinity times an index of zero is NaN, on a driver that folds suc
                    is(fl::sum(x(0, slice(1, {})) + product(0, 1)), 3));
 }
 
+TEST_CASE("Intel's CPU runtime is kept from reordering a sum, and from its own rsqrt") {
+    fl::detail::device_profile profile = fl::detail::current_profile();
+    profile.intel_cpu = true;
+    const scoped_profile intel(profile);
+    const fl::array<float> x = {4, 16, 0, INFINITY};
+    CHECK(dump_mentions(fl::fold(fl::ones<float>(1000), 0.F, [](auto s, auto v) { return s + v; }),
+                        "vectorize(disable)"));
+    CHECK(dump_mentions(fl::rsqrt(x), "true_divide_float"));
+}
+
 TEST_CASE("an array as large as the device's largest buffer is not rounded beyond it") {
     constexpr std::size_t largest = (32 << 20) + 4100; // OpenCL promises 32 MiB
     pretence driver;

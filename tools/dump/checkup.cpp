@@ -79,6 +79,7 @@ std::vector<std::string_view> quirks_of(const device_profile& p) {
         {p.has_ptx, "inline PTX"},
         {p.matrix_cores, "matrix cores"},
         {p.pocl, "PoCL's workarounds"},
+        {p.intel_cpu, "its vectoriser is held back"},
         {p.folds_zeros, "zeros are hidden from its compiler"},
         {p.blas_side != 0, "large products in CLBlast"}};
     std::vector<std::string_view> held;
