@@ -238,7 +238,8 @@ fl::array<std::complex<float>> checked_waves(int n) {
     const auto spectra = fl::to_vector(fl::fft(waves));
     require_values(
         "fft's error",
-        listed(rows * n, [&](int i) { return std::abs(spectra[i] - (i / n == i % n ? 1.0F * n : 0)); }),
+        listed(rows * n,
+               [&](int i) { return std::abs(spectra[i] - static_cast<float>(i / n == i % n ? n : 0)); }),
         std::vector<double>(spectra.size()), 1e-6 * n);
     return waves;
 }
