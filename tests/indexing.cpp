@@ -165,6 +165,21 @@ TEST_CASE_TEMPLATE("scatter_add under contention", T, std::uint8_t, int64_t, flo
     }
 }
 
+TEST_CASE("scatter_add keeps subnormals in its target, its updates and its sums") {
+    if (!fl::detail::current_profile().keeps_subnormals)
+        return;
+    constexpr int bins = 70'001;
+    constexpr float tiny = 0x1p-140F;
+    const std::pair<float, float> starts_and_updates[]{{tiny, 0}, {0, tiny}, {0x1p-126F, -tiny}};
+    const auto positions = scrambled(200'003, bins);
+    for (const auto& [start, update] : starts_and_updates) {
+        table<float> expected{bins, std::vector<float>(bins, start)};
+        for (const auto position : positions.values)
+            expected.values[position] += update;
+        check(is(fl::scatter_add(fl::full<float>(bins, start), positions.upload(), update), expected));
+    }
+}
+
 TEST_CASE("a mask chooses elements and is never read as indices") {
     fl::array<int> a = {1, 5, 2, 4, 3};
     check(is(a[a > 2], {5, 4, 3}), is(fl::compress(a, a > 9), dims{0}, {}));

@@ -371,14 +371,19 @@ std::string function_library::atomic(update how, dtype type, std::string_view ad
     const dtype held = held_as(type);
     const std::string name =
         fmt::format("atomic_{}_{}_{}", verb, address_space, type == dtype::b8 ? "bool" : stored_name(type));
-    const std::string head =
+    std::string head =
         fmt::format("void $name({} {}* p, {} v) {{\n", address_space, stored_name(held), register_name(held));
-    // This instruction may flush subnormal floats to zero, which strict math must not.
-    if (profile_.has_ptx && how == update::add && is_floating(held) && math_ != math_mode::strict)
-        return define(name, head + fmt::format("    asm volatile(\"red.{}.add.f{} [%0], %1;\" :: "
-                                               "\"l\"(p), \"{}\"(v) : \"memory\");\n}}",
-                                               address_space == "local" ? "shared" : "global",
-                                               8 * size_of(type), wide ? "d" : "f"));
+    if (profile_.has_ptx && how == update::add && is_floating(held) && math_ != math_mode::strict) {
+        const std::string instruction =
+            fmt::format(R"(asm volatile("red.{}.add.f{} [%0], %1;" :: "l"(p), "{}"(v) : "memory");)",
+                        address_space == "local" ? "shared" : "global", 8 * size_of(type), wide ? "d" : "f");
+        if (wide || address_space == "local" || math_ == math_mode::fast)
+            return define(name, fmt::format("{}    {}\n}}", head, instruction));
+        // In global memory it flushes subnormal floats. With an addend this large, a subnormal in the target
+        // is lost to rounding anyway, and no sum is subnormal.
+        head += fmt::format("    if (!(fabs(v) < 0x1p-100f)) {{\n        {}\n        return;\n    }}\n",
+                            instruction);
+    }
 
     // Everything else swaps a whole word until nobody else has; a narrow element is a field of its word.
     const std::string word = wide ? "ulong" : "uint";
