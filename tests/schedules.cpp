@@ -188,11 +188,7 @@ TEST_CASE("a ragged end has a branch for each record, however many fields that h
         parts.reserve(fields);
         for (int field = 0; field < fields; ++field)
             parts.push_back(a + field);
-        const std::string source = fl::dump(fl::stack(parts, 1));
-        int count = 0;
-        for (auto at = source.find("if ("); at != std::string::npos; at = source.find("if (", at + 1))
-            ++count;
-        return count;
+        return count_of(fl::dump(fl::stack(parts, 1)), "if (");
     };
     CHECK(branches(60) == branches(30));
 }

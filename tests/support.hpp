@@ -147,6 +147,13 @@ struct cost {
 
 cost cost_of(const std::function<void()>& work);
 
+inline int count_of(const std::string& text, const std::string& piece) {
+    int count = 0;
+    for (std::size_t at = text.find(piece); at != std::string::npos; at = text.find(piece, at + 1))
+        ++count;
+    return count;
+}
+
 /// Whether the plan or the source of `e` has `text` in it.
 template <class E>
 bool dump_mentions(const E& e, std::string_view text) {

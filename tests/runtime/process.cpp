@@ -21,13 +21,6 @@ void leave_work_in_flight() {
         global += 1;
 }
 
-int count_of(const std::string& text, const std::string& piece) {
-    int count = 0;
-    for (std::size_t at = text.find(piece); at != std::string::npos; at = text.find(piece, at + 1))
-        ++count;
-    return count;
-}
-
 } // namespace
 
 TEST_CASE("child: returns from main" * doctest::skip()) {
