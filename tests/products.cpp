@@ -137,6 +137,21 @@ TEST_CASE_TEMPLATE("tiled products are right with operands that lie either way",
           is(fl::matmul(fl::transpose(a), fl::transpose(fl::eval(fl::transpose(b)))), expected));
 }
 
+// The sums are long enough for matrix cores to carry them twice, and the last band is not full.
+TEST_CASE("a product that overflows the cache takes its tiles in bands") {
+    fl::detail::device_profile profile = with_one_unit();
+    profile.cache_bytes = 1 << 16;
+    const scoped_profile small_cache(profile);
+    for (const auto& [depth, rows] : {std::pair(8300, 70), std::pair(140, 1100)}) {
+        const table<int> x = scrambled({depth, rows}, 9);
+        const table<int> y = scrambled({depth, 131}, 9, 2);
+        const auto product = fl::matmul(fl::transpose(fl::eval(fl::cast<double>(x.upload()))),
+                                        fl::eval(fl::cast<double>(y.upload())));
+        CHECK(dump_mentions(product, "in bands") == profile.gpu);
+        check(is(product, cross_products(x, y)));
+    }
+}
+
 TEST_CASE_TEMPLATE("a symmetric product skips tiles, but its epilogue sees every point", T, float, double) {
     const scoped_profile few_units(with_one_unit());
     constexpr int n = 403;

@@ -38,6 +38,18 @@ val limited(frame& f, const val& item, const val& count) {
     return own;
 }
 
+/// The tile that a group takes. Those that run at once then cover a patch and not a row, and share more
+/// panels.
+val tile_in_band(frame& f, const val& group, int band, std::int64_t across, std::int64_t down) {
+    constexpr std::int64_t key = -3;
+    val bands = group;
+    const val within = f.out.let("within", f.peel_digit(bands, band * across, key));
+    const val top = f.out.let("top", bands * band);
+    const val height = f.out.let("height", min(f.parameters.number("down", down) - top, band));
+    return f.out.let("item",
+                     (top + within % height) * f.parameters.number("across", across) + within / height);
+}
+
 /// Copies a load's part of the tile in the order of its memory, and gives what reads a unit from the copy.
 action stage(frame& f, const vals& origins, value_id id) {
     const std::vector<step::tile> tiles = f.s.all<step::tile>();
@@ -98,6 +110,8 @@ grid_place enter_grid(frame& f) {
     rest = teams > 1 && !tile_of_threads
                ? limited(f, rest * teams + f.thread.row, f.parameters.number("items", items))
                : f.out.let("item", rest);
+    if (const auto* product = f.s.find<step::multiply>(); product && product->band > 1)
+        rest = tile_in_band(f, rest, product->band, count_along(0), items / count_along(0));
     for (std::size_t i = 0; i < order.size(); ++i) {
         const variable v = order[i];
         val digit = i + 1 == order.size() ? rest : f.peel_digit(rest, count_along(i), v);

@@ -163,11 +163,25 @@ private:
         else
             run_steps(p_.depth, std::ranges::all_of(f_.k.passes, is_sum) ? loops::wholly : 1);
         tile_.carry(start_, [&](const auto& visit) {
+            if (p_.matrix_cores)
+                return for_slots_in_memory(tile_.results[0], visit);
             for_slots([&](const val& slot) {
                 for (const accumulator& arrays : tile_.results)
                     visit(arrays.at(slot));
             });
         });
+    }
+
+    /// A loop that is not unrolled keeps the totals out of the registers, and so lets more groups run at
+    /// once. It works on a copy of the sums, which must stay in theirs.
+    void for_slots_in_memory(const accumulator& arrays,
+                             const std::function<void(const accumulator&)>& visit) {
+        const int slots = p_.block_rows * p_.block_units;
+        accumulator copy = arrays;
+        copy.states = state_arrays(f_, *arrays.of, "copy", loops::space::thread, width_, slots);
+        for_slots([&](const val& slot) { f_.out.assign(copy.at(slot).states, arrays.at(slot).states); });
+        f_.loop("slot", dtype::i32, {0, slots, 1, 1}, [&](const val& slot) { visit(copy.at(slot)); });
+        for_slots([&](const val& slot) { f_.out.assign(arrays.at(slot).states, copy.at(slot).states); });
     }
 
     void run_steps(const val& steps, int unroll) {

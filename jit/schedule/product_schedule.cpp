@@ -155,7 +155,7 @@ private:
 
         group_ = static_cast<int>(std::min<std::int64_t>(group_, p_.most_rows * p_.most_units));
         p_.matrix_cores = suits_matrix_cores() && p_.most_rows >= 16 && block() >= 2 && group_ >= warp;
-        if (p_.matrix_cores) // double has digits to spare, and without totals twice the threads fit
+        if (p_.matrix_cores) // double has digits to spare, and totals that are seldom used can lie in memory
             p_.plain_terms = 32 * plain_terms;
         // Where five groups would fit in Hopper's local memory, its assembler saves registers for them by
         // making the loads of a stretch wait for one another.
@@ -166,6 +166,10 @@ private:
         const std::int64_t least_rows = (p_.matrix_cores ? 4 : 1) * p_.most_rows / group_;
         p_.block_rows = static_cast<int>(std::min(block(), std::max(best_rows, least_rows)));
         p_.block_units = static_cast<int>(block()) / p_.block_rows;
+        // Each row of tiles reads the whole right operand, which may not stay in the cache till the next.
+        if (2 * facts_.row_length * static_cast<double>(units() * width_ * bytes_of(p_.operands.right)) >
+            static_cast<double>(profile_.cache_bytes))
+            p_.band = 8;
     }
 
     void size_for_cpu() {

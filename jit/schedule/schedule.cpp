@@ -33,8 +33,8 @@ struct describer {
         return fmt::format("teams of {}{}", s.team, s.shuffles ? ", shuffles" : "");
     }
     std::string operator()(const step::multiply& s) const {
-        return fmt::format("product in blocks of {} x {}{}{}", s.block_units, s.block_rows,
-                           s.matrix_cores ? ", matrix cores" : "",
+        return fmt::format("product in blocks of {} x {}{}{}{}", s.block_units, s.block_rows,
+                           s.band > 1 ? ", in bands" : "", s.matrix_cores ? ", matrix cores" : "",
                            s.symmetric          ? ", symmetric"
                            : s.operands.in_turn ? ", in turn"
                                                 : "");

@@ -153,6 +153,8 @@ struct multiply {
     std::int64_t least_bytes = 0;
     /// Tiles below the diagonal are left out, and filled from their mirror images.
     bool symmetric = false;
+    /// Groups take the tiles of a band of this many rows of them, a column at a time.
+    int band = 1;
     /// A CPU asks for the operands of the next stretch while it works on this one.
     bool fetches_ahead = false;
 
