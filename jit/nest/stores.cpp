@@ -28,6 +28,11 @@ public:
             leave_records();
         for (const pending_store& each : pending_)
             write(each);
+        for (const auto& lane : by_lane_)
+            f_.when(lanes_.validity(lane.first), [&] {
+                for (const action& write_part : lane.second)
+                    write_part();
+            });
     }
 
 private:
@@ -118,7 +123,9 @@ private:
             for (const pending_store& p : pending_)
                 for (int lane = 0; lane < run && is_neighbour(p); ++lane)
                     by_offset[p.of->at.offset + lane * first.a.stride] = lanes_of(p.value, start + lane);
-            f_.when(lanes_.validity(start), [&] { write_elements(first, start, by_offset); });
+            const action write_part = [=, this, &first] { write_elements(first, start, by_offset); };
+            lanes_.count.is_set() ? by_lane_[start].push_back(write_part)
+                                  : f_.when(lanes_.validity(start), write_part);
         }
     }
 
@@ -171,6 +178,8 @@ private:
     lane_set lanes_;
     std::span<const local_bins> bins_;
     std::vector<pending_store> pending_;
+    /// At a ragged end all stores share one branch for each lane, since thousands take minutes to build.
+    std::map<int, std::vector<action>> by_lane_;
 };
 
 } // namespace
