@@ -101,6 +101,7 @@ add_unit_test(errors.no_device COMMAND fusel-tests --no-skip "--test-case=no dev
               ENV OCL_ICD_VENDORS=${CMAKE_CURRENT_BINARY_DIR}/no-vendors/)
 set_tests_properties(errors.no_device PROPERTIES ENVIRONMENT_MODIFICATION "OCL_ICD_FILENAMES=unset:;FUSEL_DEVICE=unset:")
 add_unit_test(errors.unknown_device COMMAND fusel-tests --no-skip "--test-case=unknown device" ENV FUSEL_DEVICE=abacus)
+add_unit_test(process.reloads COMMAND fusel-tests "--test-case=PoCL 7 is told not*" ENV POCL_PREGION_VALUE_REMAT=1)
 
 target_sources(fusel-tests PRIVATE io.cpp)
 target_link_libraries(fusel-tests PRIVATE fmt::fmt)

@@ -49,9 +49,11 @@ program_source with_lone_items_guarded(program_source p) {
 }
 
 /// PoCL 7.0 and 7.1 load a value again after a barrier, when another work-item may have overwritten it. That
-/// spoils most of VkFFT's transforms. Only this variable stops it, and any other driver ignores it.
+/// spoils most of VkFFT's transforms. Only this variable stops it, and any other driver ignores it. No other
+/// value is honoured, since PoCL would cache the wrong kernels and give them to later runs.
 bool forbid_reloads() {
-    return setenv("POCL_PREGION_VALUE_REMAT", "0", 0) == 0;
+    constexpr const char* name = "POCL_PREGION_VALUE_REMAT";
+    return environment(name) == "0" || setenv(name, "0", 1) == 0;
 }
 
 // Before main, no other thread is reading the environment.

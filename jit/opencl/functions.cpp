@@ -73,6 +73,13 @@ std::string function_library::source() const {
     if (uses_long_atomics_)
         pragmas += "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable\n";
     pragmas += "#pragma OPENCL FP_CONTRACT OFF\n";
+    // Intel's vectoriser reorders a floating sum in a loop, and may crash on a kernel whose groups are of one
+    // work-item. Macros reach snippets and sorts too.
+    if (profile_.intel_cpu)
+        pragmas += "#define for _Pragma(\"clang loop vectorize(disable)\") for\n"
+                   "#define do _Pragma(\"clang loop vectorize(disable)\") do\n"
+                   "#define reqd_work_group_size(x, y, z) reqd_work_group_size(x, y, z), "
+                   "intel_vec_len_hint(1)\n";
     if (math_ == math_mode::fast) // it is built with other options, and programs are cached by their source
         pragmas += "// fast math\n";
     return pragmas + text_;

@@ -28,9 +28,6 @@ public:
     [[nodiscard]] bool is_for_cpu() const { return !profile_.gpu; }
     /// PoCL optimises and compiles a kernel's body three times over, but a function that it calls only once.
     [[nodiscard]] bool copies_kernels() const { return profile_.pocl; }
-    /// Whether the driver must be kept from vectorising loops, and kernels whose groups are of one work-item.
-    /// Intel's reorders a floating sum in the first, and may crash on the second.
-    [[nodiscard]] bool forbids_vectorising() const { return profile_.intel_cpu; }
     /// A minimum, such that the driver cannot merge it with another.
     std::string hidden_minimum(const std::string& least, dtype type, int width);
     /// A value that may be a constant zero, such that the driver cannot fold a product with it.

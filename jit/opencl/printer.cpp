@@ -61,8 +61,7 @@ public:
         print(f_.body);
         const std::string formulas = fmt::format("// {}\n", fmt::join(f_.formulas, "\n// "));
         const std::string head =
-            fmt::format("__attribute__((reqd_work_group_size({}, 1, 1){}))\nkernel void ", f_.group,
-                        functions_.forbids_vectorising() && f_.group == 1 ? ", intel_vec_len_hint(1)" : "");
+            fmt::format("__attribute__((reqd_work_group_size({}, 1, 1)))\nkernel void ", f_.group);
         if (!is_called_)
             return {formulas + head, fmt::format("({}) {{\n{}}}\n", parameters(), text_)};
         std::string arguments;
@@ -174,8 +173,6 @@ private:
         case assign: return line(fmt::format("{} = {};", place(x[0]), stored_in(x[0], x[1])));
         case run: return line(text(x[0]) + ";");
         case loop:
-            if (functions_.forbids_vectorising())
-                line("#pragma clang loop vectorize(disable)");
             if (s.unroll != loops::as_driver_likes)
                 line(s.unroll == loops::wholly ? "#pragma unroll"
                                                : fmt::format("#pragma unroll {}", s.unroll));

@@ -132,8 +132,12 @@ TEST_CASE("Intel's CPU runtime is kept from reordering a sum, and from its own r
     profile.intel_cpu = true;
     const scoped_profile intel(profile);
     const fl::array<float> x = {4, 16, 0, INFINITY};
-    CHECK(dump_mentions(fl::fold(fl::ones<float>(1000), 0.F, [](auto s, auto v) { return s + v; }),
-                        "vectorize(disable)"));
+    // In order, each further 1 is lost to rounding.
+    const fl::snippet<float(float, int)> count_on(
+        "count_on", {"s", "n"}, "for (int i = 0; i < n; ++i) s += 1; do s += 1; while (--n > 0); return s;");
+    const auto counted = count_on(fl::array<float>{0x1p24F}, 5000);
+    CHECK(dump_mentions(counted, "vectorize(disable)"));
+    CHECK(fl::item(counted) == 0x1p24F);
     CHECK(dump_mentions(fl::rsqrt(x), "true_divide_float"));
 }
 
