@@ -373,7 +373,7 @@ std::string function_library::atomic(update how, dtype type, std::string_view ad
         fmt::format("atomic_{}_{}_{}", verb, address_space, type == dtype::b8 ? "bool" : stored_name(type));
     std::string head =
         fmt::format("void $name({} {}* p, {} v) {{\n", address_space, stored_name(held), register_name(held));
-    if (profile_.has_ptx && how == update::add && is_floating(held) && math_ != math_mode::strict) {
+    if (profile_.has_ptx && how == update::add && is_floating(held)) {
         const std::string instruction =
             fmt::format(R"(asm volatile("red.{}.add.f{} [%0], %1;" :: "l"(p), "{}"(v) : "memory");)",
                         address_space == "local" ? "shared" : "global", 8 * size_of(type), wide ? "d" : "f");
