@@ -152,7 +152,8 @@ TEST_CASE("stages that share local memory take turns with those that do not") {
             s[0] = fl::fmod(fl::cumsum(s[0]), 103);
         }
     });
-    CHECK((spent.launches < 20 || (profile.pocl && profile.gpu)));
+    // Emulated double makes a step too long for a GPU's tape.
+    CHECK((spent.launches < 20 || (profile.gpu && (profile.pocl || !profile.has_double))));
 }
 
 TEST_CASE("a tape has a new phase only where a launch must wait for other workers") {

@@ -33,16 +33,17 @@ TEST_CASE("a division by a power of a root keeps its overflows, zeros and NaNs, 
     };
     const auto r =
         for_rows([](float x) { return x; }).upload()(whole, fl::newaxis) * fl::eval(fl::ones<float>(200));
-    constexpr float w = 0x1p-20F;
+    // The smaller one gives subnormal quotients.
+    const float w = fl::detail::current_profile().keeps_subnormals ? 0x1p-20F : 1;
     constexpr double ulps = 0x1p-23;
     CHECK(dump_mentions(last_by_summing(w / fl::square(fl::sqrt(r))), "rsqrt") == on_gpu());
     check_together(
-        is(last_by_summing(w / fl::sqrt(r)), for_rows([](float x) { return w / std::sqrt(x); }))
+        is(last_by_summing(w / fl::sqrt(r)), for_rows([w](float x) { return w / std::sqrt(x); }))
             .within(6 * ulps),
         is(last_by_summing(w / fl::square(fl::sqrt(r))),
-           for_rows([](float x) { return w / (std::sqrt(x) * std::sqrt(x)); }))
+           for_rows([w](float x) { return w / (std::sqrt(x) * std::sqrt(x)); }))
             .within(9 * ulps),
-        is(last_by_summing(w / (r * fl::sqrt(r))), for_rows([](float x) { return w / (x * std::sqrt(x)); }))
+        is(last_by_summing(w / (r * fl::sqrt(r))), for_rows([w](float x) { return w / (x * std::sqrt(x)); }))
             .within(9 * ulps));
 }
 
@@ -183,14 +184,17 @@ TEST_CASE_TEMPLATE("records of each length are written whole, up to a ragged end
 TEST_CASE("a ragged end has a branch for each record, however many fields that has") {
     const scoped_profile small(fl::detail::miniature(fl::detail::current_profile()));
     const fl::array<float> a = fl::linspace<float>(0, 1, 15);
-    const auto branches = [&](int fields) {
+    const auto branches = [&](int fields, int step) {
         std::vector<fl::expr<float>> parts;
         parts.reserve(fields);
         for (int field = 0; field < fields; ++field)
             parts.push_back(a + field);
-        return count_of(fl::dump(fl::stack(parts, 1)), "if (");
+        fl::array<float> target = fl::zeros<float>({15, step * fields});
+        return count_of(fl::dump(target(fl::slice(), fl::slice({}, {}, step)), fl::stack(parts, 1)), "if (");
     };
-    CHECK(branches(60) == branches(30));
+    CHECK(branches(60, 1) == branches(30, 1));
+    if (!on_gpu()) // whose few lanes make few branches
+        CHECK(branches(60, 2) == branches(30, 2));
 }
 
 TEST_CASE("a join that is reshaped is written as records, and read back in either direction") {

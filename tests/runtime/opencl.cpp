@@ -185,9 +185,12 @@ TEST_CASE("on an out-of-order queue, statements keep their order and events join
 
 TEST_CASE("a buffer over misaligned host memory takes a result larger than the cache") {
     constexpr std::size_t count = 10 << 20;
-    std::vector<float> host(count + 1);
-    const buffer memory(
-        clCreateBuffer(ocl::context_of(), CL_MEM_USE_HOST_PTR, count * sizeof(float), &host[1], nullptr));
+    const fl::detail::device_profile profile = fl::detail::current_profile();
+    const std::size_t skipped =
+        profile.gpu && !profile.has_ptx ? 4 : 1; // one that works in place needs 16 bytes
+    std::vector<float> host(count + skipped);
+    const buffer memory(clCreateBuffer(ocl::context_of(), CL_MEM_USE_HOST_PTR, count * sizeof(float),
+                                       &host[skipped], nullptr));
     fl::view<float> all = ocl::wrap<float>({memory.get(), count});
     all = 2;
     CHECK(fl::item(all(-1)) == 2);
