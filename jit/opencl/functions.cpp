@@ -110,6 +110,9 @@ std::string function_library::driver_safe_code(op operation, dtype type, int wid
             return width > 1 ? "return ($T)($HALF(a.lo), $HALF(a.hi));"
                              : "asm(\"not.b32 %0, %0;\" : \"+r\"(a));\nreturn as_$T(as_$U(a) + 1);";
     }
+    // Rusticl's own keeps the sign of a zero that should take that of the other.
+    if (profile_.folds_zeros && type == dtype::f32 && operation == op::nextafter)
+        return "return ((as_$S(a) | as_$S(b)) << 1) == 0 ? b : nextafter(a, b);";
     // Intel's own has other bits in a vector than alone.
     if (math_ != math_mode::fast && profile_.intel_cpu && type == dtype::f32 && operation == op::rsqrt)
         return "return $true_divide(($T)1, $sqrt(a));";

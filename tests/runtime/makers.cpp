@@ -127,6 +127,16 @@ TEST_CASE("an infinity times an index of zero is NaN, on a driver that folds suc
                    is(fl::sum(x(0, slice(1, {})) + product(0, 1)), 3));
 }
 
+TEST_CASE("nextafter between zeros gives the second, on a driver that confuses them too") {
+    fl::detail::device_profile profile = fl::detail::current_profile();
+    profile.folds_zeros = true;
+    const scoped_profile mesa(profile);
+    const fl::array<float> from = {-0.F, 0.F, 1};
+    const fl::array<float> to = {0.F, -0.F, 2};
+    const auto next = fl::nextafter(from, to);
+    check_together(is(fl::signbit(next), {false, true, false}), is(next > 1, {false, false, true}));
+}
+
 TEST_CASE("Intel's CPU runtime is kept from reordering a sum, and from its own rsqrt") {
     fl::detail::device_profile profile = fl::detail::current_profile();
     profile.intel_cpu = true;
